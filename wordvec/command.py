@@ -1,0 +1,181 @@
+"""One run of the command: its early checks, its messages and its exit code."""
+
+import io
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from wordvec import flags, folder, runs
+from wordvec.documents import corpus_files
+from wordvec.errors import InputError, UnknownWordError, UsageError, log
+from wordvec.evaluation import read_benchmarks
+from wordvec.files import codec, existing, uncompressed
+from wordvec.labelled import read_labelled
+from wordvec.limits import refuse_crowded_plot
+from wordvec.model import Model
+from wordvec.pairs import pairs_file, read_pairs
+from wordvec.progress import meter
+from wordvec.results import check_export
+from wordvec.settings import FIELDS, checked, resolve
+
+GRACE = 0.6  # seconds for tidying up after Ctrl-C
+
+
+class Command:
+    """The flags, and every input that can be read and checked before training starts."""
+
+    def __init__(self, argv: Sequence[str] | None) -> None:
+        self.args = args = flags.parse(argv)
+        self.failed = False
+        self.options = checked({name: getattr(args, name) for name in FIELDS})
+        if not args.init_from:  # whose run may supply settings that these depend on
+            resolve(self.options)
+        codec(args.encoding)
+        self.source = {
+            "source": args.corpus
+            and [name if name == "sample" else Path(name) for name in args.corpus],
+            "text_column": args.text_column,
+            "encoding": args.encoding,
+        }
+        self.ratio_options: dict[str, Any] = (
+            {} if args.preset else {"min_count": 1}
+        ) | self.options
+        self.method, self.seed = args.method or "cosadd", self.options.get("seed", 1)
+        self.needs_vectors = any(getattr(args, step) is not None for step in flags.VECTOR_STEPS)
+
+        self.output = Path(args.output_dir or "outputs")
+        if args.vectors:
+            if not Path(args.vectors).is_dir():
+                existing(args.vectors)
+                if args.plot_loss:
+                    raise UsageError(
+                        "--plot-loss needs a saved run: a vector file has no loss curve."
+                    )
+            if not args.output_dir:
+                self.output /= uncompressed(Path(args.vectors).resolve()).stem
+        if args.init_from and not Path(args.init_from).is_dir():
+            existing(args.init_from)
+        for run in map(Path, args.compare or []):
+            if not (run.is_file() or (args.train and run.resolve() == self.output.resolve())):
+                folder.fingerprint(run)
+        if args.plot is not None:
+            refuse_crowded_plot(
+                (len(args.plot) or 10) * (1 + (9 if args.top is None else args.top))
+            )
+
+        self.export = args.export and Path(args.export)
+        if self.export:
+            if self.export.name == args.export:  # a bare name, where ./name means here
+                self.export = self.output / self.export
+            check_export(self.export, args.vectors and Path(args.vectors))
+            folder.prepare(self.export.parent)
+        self.pairs = None
+        if args.intrinsic:
+            path = (
+                pairs_file(None, self.known_files())
+                if args.intrinsic is True
+                else pairs_file(args.intrinsic, [])
+            )
+            self.pairs = read_pairs(path, args.encoding)
+        self.benchmarks = (
+            [] if args.evaluate is None else read_benchmarks(args.evaluate, args.encoding)
+        )
+        self.labelled = None
+        if args.sentiment is not None:
+            train = args.sentiment[:1] or corpus_files(self.source["source"])
+            self.labelled = read_labelled(
+                train, args.sentiment[1:], args.text_column, args.label_column, args.encoding
+            )
+
+    def known_files(self) -> list[Path]:
+        """The files that are something other than pairs, wherever they lie."""
+        args = self.args
+        named = [
+            Path(name)
+            for name in (args.vectors, args.stopwords, args.init_from, *(args.sentiment or []))
+            if name
+        ]
+        if args.train or args.corpus:
+            return named + corpus_files(self.source["source"])
+        with suppress(InputError):
+            return named + [*map(Path, runs.read_settings(self.output)[0]["corpus"]["files"])]
+        return named
+
+    @contextmanager
+    def asking(self) -> Iterator[None]:
+        """An unknown word fails its own query and the exit code, but not the other queries."""
+        try:
+            yield
+        except UnknownWordError as error:
+            self.failed = True
+            log.error("%s", error)
+
+    def known(self, model: Model, words: Iterable[str]) -> list[str]:
+        found = []
+        for word in words:
+            with self.asking():
+                model.row(word)
+                found.append(word)
+        return found
+
+
+class Messages(logging.Handler):
+    """Results go to stdout. Progress, warnings and errors go to stderr."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        result = record.name == log.name and record.levelno == logging.INFO
+        with suppress(BrokenPipeError):  # `| head` must not cost a run
+            print(record.getMessage(), file=sys.stdout if result else sys.stderr, flush=True)
+
+
+def _interrupt(*_: Any) -> None:
+    # A compiler or a long library call may not hear us. Every save survives a sudden end.
+    backstop = threading.Timer(GRACE, os._exit, [130])
+    backstop.daemon = True
+    backstop.start()
+    raise KeyboardInterrupt
+
+
+def run_command(argv: Sequence[str] | None, steps: Callable[[Command], None]) -> int:
+    """Run the steps, and turn whatever a user can cause into one message and an exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe cannot carry every word
+            stream.reconfigure(errors="backslashreplace")
+    log.addHandler(messages := Messages())
+    log.setLevel(logging.INFO)
+    previous = signal.signal(signal.SIGINT, _interrupt) if argv is None else None
+    try:
+        command = Command(argv)
+        meter.setLevel(logging.WARNING if command.args.quiet else logging.NOTSET)
+        steps(command)
+        return int(command.failed)
+    except KeyboardInterrupt:
+        log.error("Interrupted. Saved runs are whole, and --resume goes on from any checkpoint.")
+        return 130
+    except InputError as error:
+        log.error("%s", error)
+        return 2 if isinstance(error, UsageError) else 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        log.error(
+            "%s%s. Saved runs are whole; put this right, and try again.",
+            f"{error.filename}: " if error.filename else "",
+            error.strerror or error,
+        )
+        return 1
+    except MemoryError:
+        log.error("Out of memory. Lower --dim, raise --min-count, or use --max-vocab or --limit.")
+        return 1
+    finally:
+        log.removeHandler(messages)
+        log.setLevel(logging.NOTSET)
+        if previous:
+            signal.signal(signal.SIGINT, previous)

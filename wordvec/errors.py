@@ -1,0 +1,19 @@
+"""The errors that a user can cause and cure, and the log that tells them what a step did."""
+
+import logging
+
+log = logging.getLogger("word2vec")
+
+
+class InputError(ValueError):
+    """Bad input or a failed run. The message names the cause and the cure."""
+
+
+class UsageError(InputError):
+    """An option that is senseless, past a limit, or of no effect."""
+
+
+class UnknownWordError(InputError, KeyError):
+    """A query for a word that has no vector."""
+
+    __str__ = ValueError.__str__  # KeyError would put the message in quotes

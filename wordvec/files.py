@@ -1,0 +1,152 @@
+"""Opening the user's files, compressed or not, and writing ours all or nothing."""
+
+import bz2
+import codecs
+import gzip
+import hashlib
+import importlib.util
+import io
+import lzma
+import os
+import secrets
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from wordvec.errors import InputError, UsageError
+
+AnyPath = str | os.PathLike[str]
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+NOT_TEXT = (
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".docx",
+    ".doc",
+    ".rtf",
+    ".pdf",
+    ".zip",
+    ".tar",
+    ".tgz",
+    ".7z",
+    ".parquet",
+)
+
+
+def uncompressed(path: Path) -> Path:
+    """The name that a file has once it is decompressed."""
+    return path.with_suffix("") if path.suffix.lower() in OPENERS else path
+
+
+def opener(path: Path) -> Callable[..., Any]:
+    return OPENERS.get(path.suffix.lower(), open)
+
+
+def existing(path: AnyPath) -> Path:
+    """The path of a file that we can read, more than once."""
+    path = Path(path)
+    if not path.exists():
+        raise InputError(
+            f"{path} does not exist. Check the name; the current folder is {Path.cwd()}."
+        )
+    if not path.is_file():
+        raise InputError(
+            f"{path} is a {'folder' if path.is_dir() else 'stream'}. Give a saved file."
+        )
+    if (suffix := uncompressed(path).suffix.lower()) in NOT_TEXT:
+        raise InputError(f"{path} is a {suffix} file. Unpack it, or save it as CSV or plain text.")
+    return path
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    with opener(existing(path))(path, "rb") as file:
+        try:
+            yield file
+        except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
+            if getattr(error, "errno", None):  # the system's error, not the decompressor's
+                raise
+            raise InputError(
+                f"{path} is cut short, or is not a {path.suffix} file ({error}). "
+                "Copy or download it again."
+            ) from None
+
+
+def codec(encoding: str | None) -> str:
+    """Python's name for an encoding. UTF-8 may start with a byte-order mark."""
+    try:
+        "".encode(name := codecs.lookup(encoding or "utf-8").name)
+    except LookupError:
+        raise UsageError(f"--encoding {encoding} is unknown. Try cp1252 or utf-16.") from None
+    return "utf-8-sig" if name == "utf-8" else name
+
+
+def not_decodable(path: Path, line: int, encoding: str | None) -> InputError:
+    return InputError(
+        f"{path}, line {line}: this is not {encoding or 'UTF-8'} text. Save the file as UTF-8, "
+        "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+    )
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None = None) -> Iterator[IO[str]]:
+    """A file's text, with every kind of line end as \\n."""
+    try:
+        with open_bytes(path) as raw, io.TextIOWrapper(raw, codec(encoding)) as file:
+            if "\0" * 2 in (start := file.read(400)) or start.count("\0") > 2 + len(start) // 8:
+                raise not_decodable(path, 1, encoding)  # UTF-16 and binary data can pass as UTF-8
+            file.seek(0)
+            yield file
+    except UnicodeError:
+        raise not_decodable(path, _first_bad_line(path, encoding), encoding) from None
+
+
+def _first_bad_line(path: Path, encoding: str | None) -> int:
+    line = 1
+    with open_bytes(path) as raw, io.TextIOWrapper(raw, codec(encoding), "replace") as file:
+        try:
+            while block := file.read(2**20):
+                good, bad, _ = block.partition("\ufffd")
+                line += good.count("\n")
+                if bad:
+                    break
+        except UnicodeError:  # UTF-16 that lacks its byte-order mark
+            pass
+    return line
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path that takes the place of `path` only if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{secrets.token_hex(4)}-{path.name}")
+    try:
+        yield partial
+        flush(partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def flush(path: Path) -> None:
+    """Wait until a file is on the disk."""
+    with open(path, "rb+") as file:
+        os.fsync(file.fileno())
+
+
+def sha256(*paths: Path) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with open(path, "rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
+
+
+def package_file(package: str, relative: str) -> Path:
+    """A data file of an installed package, found without running any of its code."""
+    spec = importlib.util.find_spec(package)
+    if spec is None or spec.origin is None:
+        raise InputError(f"The {package} package is missing. Run: pip install -r requirements.txt")
+    return Path(spec.origin).parent / relative

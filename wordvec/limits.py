@@ -1,0 +1,47 @@
+"""Sizes that are refused before any work is done. Each setting's own range is in settings.py."""
+
+import psutil
+
+from wordvec.errors import InputError, UsageError
+from wordvec.settings import Settings
+from wordvec.terms import MAX_ROWS
+
+MAX_FILE_DIM = 100_000
+MAX_SOFTMAX_WORDS = 50_000
+MAX_PLOT_WORDS = 500
+
+
+def refuse_past_memory(size: float, what: str, cure: str) -> None:
+    if size > (memory := psutil.virtual_memory().total):
+        raise InputError(
+            f"{what} needs about {size / 1e9:,.1f} GB of memory, and this machine has "
+            f"{memory / 1e9:,.1f} GB. {cure}"
+        )
+
+
+def refuse_too_large(words: int, settings: Settings) -> None:
+    """Stop a training that could not be held in memory, or could not end."""
+    fewer = "Raise --min-count, or set --max-vocab."
+    if words * settings.positions > MAX_ROWS:
+        raise InputError(
+            f"W' would have {words * settings.positions:,} rows, past the limit of {MAX_ROWS:,}. "
+            f"{fewer}"
+        )
+    if settings.loss == "softmax" and words > MAX_SOFTMAX_WORDS:
+        raise InputError(
+            f"--loss softmax scores every word at every step, so it takes at most "
+            f"{MAX_SOFTMAX_WORDS:,} words, and this vocabulary has {words:,}. {fewer}"
+        )
+    copies = {"glove": 4, "svd": 4}.get(settings.model, 2.5)
+    size = copies * 4 * words * (1 + settings.positions) * (settings.dim + 15)
+    refuse_past_memory(
+        size, f"Training {words:,} words in {settings.dim:,} dimensions", f"Lower --dim. {fewer}"
+    )
+
+
+def refuse_crowded_plot(words: int) -> None:
+    if words > MAX_PLOT_WORDS:
+        raise UsageError(
+            f"A plot holds at most {MAX_PLOT_WORDS} readable labels, and this asks for {words:,}. "
+            "Give fewer words, or a lower --top."
+        )

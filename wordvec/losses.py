@@ -1,0 +1,154 @@
+"""Which terms a prediction gives: drawn negatives, or the path through a Huffman tree."""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint32, uint64
+
+from wordvec.blocks import Blocks
+from wordvec.compiled import inline, jit
+from wordvec.randomness import advance, below
+from wordvec.settings import Settings
+from wordvec.terms import ROW_STEP, block_of, targets
+
+REDRAWS = 100  # of a negative that equals its context word, before another word is picked outright
+
+
+class Pairs(NamedTuple):
+    """Predictions to make. Under word order, a source also says which position's W' to use."""
+
+    sources: np.ndarray
+    words: np.ndarray
+
+
+@inline
+def draw(table: np.ndarray, random: int) -> int:
+    """One entry of an alias table: a fair die picks the slot, and a biased coin its side."""
+    slot = below(random, len(table))
+    return table[slot, uint64(1) + uint64(uint32(random) >= table[slot, 0])]
+
+
+@jit
+def _sampled_terms(
+    pairs: Pairs,
+    target: np.ndarray,
+    table: np.ndarray,
+    negatives: int,
+    redraw: bool,
+    stream: int,
+    terms: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    at, random = uint64(0), uint64(stream)
+    for i in range(len(pairs.words)):
+        source, word = pairs.sources[i], uint32(pairs.words[i])
+        true = target[word]
+        terms[at] = source + true + 1
+        sizes[block_of(true)] += 1
+        at += uint64(1)
+        for _ in range(negatives):
+            random = advance(random)
+            drawn = draw(table, random)
+            if drawn == true and redraw:
+                for _ in range(REDRAWS):
+                    random = advance(random)
+                    drawn = draw(table, random)
+                    if drawn != true:
+                        break
+                else:
+                    drawn = target[1 if word == 0 else 0]
+            terms[at] = source + drawn
+            sizes[block_of(drawn)] += 1
+            at += uint64(1)
+
+
+class Sampled:
+    """Negative sampling, and NCE: a term with label 1, then `negatives` drawn with label 0."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        counts: np.ndarray,
+        seen: np.ndarray,
+        table: np.ndarray,
+        blocks: int,
+    ) -> None:
+        self.negatives, self.redraw = settings.negatives, settings.loss == "negative"
+        self.mean_terms = self.most_terms = 1 + settings.negatives
+        noise = drawn_shares(table)
+        self.blocks = Blocks(seen + settings.negatives * noise, blocks)
+        self.target = targets(self.blocks.row * settings.positions, self.blocks.block)
+        self.table = np.column_stack([table[:, 0], self.target[table[:, 1:]]])
+        self.shift = None
+        if settings.loss == "nce":
+            # The model is P(w | h) = exp(v' · h) / V, which sums to 1 at the start, when W' is 0.
+            shift = np.log(settings.negatives * noise * len(counts))[self.blocks.word]
+            self.shift = np.repeat(shift, settings.positions).astype(np.float32)
+
+    def list_terms(self, pairs: Pairs, stream: int, terms: np.ndarray, sizes: np.ndarray) -> None:
+        """Write the pairs' terms, and count those of each output block in `sizes`."""
+        _sampled_terms(
+            pairs, self.target, self.table, self.negatives, self.redraw, stream, terms, sizes
+        )
+
+
+def drawn_shares(table: np.ndarray) -> np.ndarray:
+    """How often an alias table gives each word."""
+    own = table[:, 0] / 2**32
+    return (own + np.bincount(table[:, 2], 1 - own, len(table))) / len(table)
+
+
+def huffman_paths(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(edges, nodes, codes): word w's path is edges[w]:edges[w + 1], and node 0 is the root."""
+    size = len(counts)
+    parent, code = np.full(2 * size - 1, -1), np.zeros(2 * size - 1, np.int64)
+    heap = sorted(zip(counts.tolist(), range(size), strict=True))
+    for node in range(size, 2 * size - 1):
+        (low, left), (high, right) = heapq.heappop(heap), heapq.heappop(heap)
+        parent[left] = parent[right] = node
+        code[right] = 1
+        heapq.heappush(heap, (low + high, node))
+    steps, words, at = [], np.arange(size), np.arange(size)
+    while len(at):  # every word climbs one level
+        steps.append(np.stack([words, 2 * size - 2 - parent[at], code[at]]))
+        climbing = parent[parent[at]] >= 0
+        words, at = words[climbing], parent[at][climbing]
+    paths = np.concatenate(steps, axis=1)
+    words, nodes, codes = paths[:, np.argsort(paths[0], kind="stable")]
+    return np.searchsorted(words, np.arange(size + 1)), nodes, codes
+
+
+@jit
+def _path_terms(
+    pairs: Pairs, edges: np.ndarray, path: np.ndarray, terms: np.ndarray, sizes: np.ndarray
+) -> None:
+    at = uint64(0)
+    for i in range(len(pairs.words)):
+        word = uint32(pairs.words[i])
+        for step in range(edges[word], edges[word + 1]):
+            terms[at] = pairs.sources[i] + path[uint64(step)]
+            sizes[block_of(path[uint64(step)])] += 1
+            at += uint64(1)
+
+
+class Tree:
+    """Hierarchical softmax: a term for each inner node on the word's path, labelled by its code."""
+
+    shift = None
+
+    def __init__(self, counts: np.ndarray, seen: np.ndarray, blocks: int) -> None:
+        self.edges, nodes, codes = huffman_paths(counts)
+        lengths = np.diff(self.edges)
+        self.mean_terms, self.most_terms = float(seen @ lengths), int(lengths.max())
+        self.blocks = Blocks(np.bincount(nodes, np.repeat(seen, lengths)), blocks)
+        self.path = targets(self.blocks.row, self.blocks.block)[nodes] + codes.astype(np.uint32)
+
+    def list_terms(self, pairs: Pairs, stream: int, terms: np.ndarray, sizes: np.ndarray) -> None:
+        """Write the pairs' terms, and count those of each output block in `sizes`."""
+        _path_terms(pairs, self.edges, self.path, terms, sizes)
+
+
+def position_steps(settings: Settings) -> np.ndarray:
+    """What to add to a source, for each offset of the context, to reach that position's W'."""
+    return np.arange(len(settings.offsets)) * ROW_STEP * settings.word_order

@@ -1,0 +1,207 @@
+"""Skip-gram's schedule: list a chunk's terms, file them in cells, and run the cells in rounds."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import int64, uint64
+
+from wordvec.blocks import Blocks
+from wordvec.chunks import SEGMENT, Chunk, Place, chunks, group_by_word, keep_shares
+from wordvec.compiled import jit
+from wordvec.corpus import Corpus
+from wordvec.losses import Pairs, Sampled, Tree, position_steps
+from wordvec.rounds import Rounds
+from wordvec.rows import as_rows
+from wordvec.settings import Settings
+from wordvec.terms import SLACK, block_of, source
+from wordvec.threads import Team
+
+# For corpora of at least so many tokens: how many blocks, and about how many terms to a chunk.
+# More blocks can keep more cores busy, and need longer chunks to make each fetched row pay.
+SIZES = ((0, 8, 2**21), (4_000_000, 12, 2**23), (10_000_000, 36, 2**24))
+WORTH_THREADS = 20_000  # terms in a chunk
+
+
+class Job(NamedTuple):
+    """What any model needs in order to train. W1 and W2 hold the result after `copy_back`."""
+
+    corpus: Corpus
+    settings: Settings
+    is_centre: np.ndarray
+    W1: np.ndarray
+    W2: np.ndarray
+    team: Team
+
+    def chunks(self, largest: float, place: Place) -> Iterator[Chunk]:
+        tokens, counts = self.corpus.tokens, self.corpus.counts
+        return chunks(tokens, counts, self.is_centre, self.settings, int(largest), place)
+
+
+class Loss(NamedTuple):
+    """The outcome of one step of training."""
+
+    segments: np.ndarray  # the loss of each segment that the step touched
+    terms: int
+
+
+def run_rounds(team: Team, rounds: Any, kernel: Callable[[], bool]) -> None:
+    """Have the team call a kernel that takes cells, until there are none left."""
+
+    def work() -> None:
+        try:
+            while rounds.state[-1] < len(rounds.cells):
+                if not kernel():
+                    time.sleep(1e-5)  # the cell that we wait for may need this core
+        except BaseException:
+            rounds.state[-1] = len(rounds.cells)  # so that the other threads stop too
+            raise
+
+    busy = np.diff(rounds.cells).sum() > WORTH_THREADS
+    team.run([work] * (min(team.size, len(rounds.nll)) if busy else 1))
+
+
+def plan_rounds(terms: np.ndarray, edges: np.ndarray, first: int, segments: int) -> Rounds:
+    """Round r pairs input block i with output block i + r + first. `edges[i]` bounds i's cells."""
+    blocks = len(edges)
+    turn, i = np.divmod(np.arange(blocks * blocks), blocks)
+    j = (i + turn + first) % blocks
+    cells = np.column_stack([edges[i, j], edges[i, j + 1]])
+    # 16 spare numbers keep two threads' sums off one cache line.
+    return Rounds(terms, cells, np.zeros((blocks, segments + 16)), np.zeros(blocks + 1, np.int64))
+
+
+@jit
+def context_pairs(
+    text: np.ndarray, centres: np.ndarray, offsets: np.ndarray, steps: np.ndarray, pairs: Pairs
+) -> int:
+    """Pair each centre word with each word of its context, and return how many pairs that is."""
+    count = uint64(0)
+    for centre in centres:
+        for i in range(len(offsets)):
+            # Every pair is written and only those in reach are counted, which needs no branch.
+            pairs.sources[count] = source(centre.row, centre.segment) + steps[i]
+            pairs.words[count] = text[uint64(centre.position + offsets[i])]
+            count += uint64((-centre.before <= offsets[i]) & (offsets[i] <= centre.after))
+    return int64(count)
+
+
+def all_pairs(chunk: Chunk, offsets: np.ndarray) -> Pairs:
+    """Every (centre, context word) of a chunk whose centres are still in the order of the text."""
+    room = len(chunk.centres) * len(offsets)
+    pairs = Pairs(np.empty(room, np.int64), np.empty(room, np.int32))
+    count = context_pairs(chunk.text, chunk.centres, offsets, np.zeros_like(offsets), pairs)
+    return Pairs(pairs.sources[:count], pairs.words[:count])
+
+
+@jit
+def _file_terms(listed: np.ndarray, cursor: np.ndarray, terms: np.ndarray) -> None:
+    for term in listed:
+        terms[uint64(cursor[block_of(term)])] = term
+        cursor[block_of(term)] += 1
+
+
+class SkipGram:
+    """Trains by terms. The kernel is `descendCells` of word2vec.py."""
+
+    def __init__(self, job: Job, table: np.ndarray, kernel: Callable[..., bool]) -> None:
+        self.job, self.kernel, settings = job, kernel, job.settings
+        counts = job.corpus.counts
+        kept = counts * keep_shares(counts, settings.sample)
+        self.count, budget = self.size()
+        self.inputs = Blocks(kept * job.is_centre, self.count)
+        seen = kept / kept.sum()
+        if settings.loss == "hierarchical":
+            self.loss: Sampled | Tree = Tree(counts, seen, self.count)
+        else:
+            self.loss = Sampled(settings, counts, seen, table, self.count)
+        self.W1, self.W2 = self.inputs.lay_out(job.W1), self.loss.blocks.lay_out(job.W2)
+        self.offsets, self.steps = np.array(settings.offsets), position_steps(settings)
+        in_reach = 1 - settings.shrink_window * (abs(self.offsets) - 1) / settings.reach
+        self.largest = budget / (in_reach.sum() * self.loss.mean_terms) * counts.sum() / kept.sum()
+        self.terms = np.zeros(0, np.int64)
+        self.scratch = threading.local()
+        self.upcoming: Callable[[], Any] = lambda: None
+
+    def size(self) -> tuple[int, int]:
+        """The number of blocks, and of terms to a chunk. Never from the number of threads."""
+        tokens = len(self.job.corpus.tokens)
+        _, blocks, budget = max(row for row in SIZES if row[0] <= tokens)
+        return blocks, budget * 512 // max(512, self.job.settings.dim)  # Ctrl-C waits for a round
+
+    def chunks(self, place: Place) -> Iterator[Chunk]:
+        """The chunks from `place` on. Each is prepared while the one before it is listed."""
+        prepared = map(self.prepare, self.job.chunks(self.largest, place))
+        ready = [next(prepared, None)]
+        self.upcoming = lambda: ready.append(next(prepared, None))
+        while (chunk := ready.pop()) is not None:
+            yield chunk
+
+    def prepare(self, chunk: Chunk) -> Chunk:
+        """Put each word's centres side by side, block after block."""
+        grouped, cursor = np.empty_like(chunk.centres), np.zeros(len(self.W1), np.int32)
+        group_by_word(chunk.text, chunk.centres, self.inputs.row, cursor, grouped)
+        return chunk._replace(centres=grouped, edges=np.append(0, cursor)[self.inputs.edges])
+
+    def pairs(self, chunk: Chunk, block: int) -> Pairs:
+        """The predictions that one input block makes."""
+        centres = chunk.centres[chunk.edges[block] : chunk.edges[block + 1]]
+        pairs = self.room_for_pairs(len(centres) * len(self.offsets))
+        count = context_pairs(chunk.text, centres, self.offsets, self.steps, pairs)
+        return Pairs(pairs.sources[:count], pairs.words[:count])
+
+    def room_for_pairs(self, size: int) -> Pairs:
+        return Pairs(self.room("sources", size, np.int64), self.room("words", size, np.int32))
+
+    def room(self, name: str, size: int, dtype: type) -> np.ndarray:
+        """This thread's buffer of that name, grown as the data needs."""
+        buffers = vars(self.scratch)
+        if name not in buffers or len(buffers[name]) < size:
+            buffers[name] = np.empty(size + size // 2, dtype)
+        return buffers[name][:size]
+
+    def list_terms(self, chunk: Chunk) -> Rounds:
+        """All the chunk's terms, each in the cell of its input block and its output block."""
+        edges, lock = np.zeros((self.count, self.count + 1), np.int64), threading.Lock()
+        streams = chunk.streams.integers(2**63, size=self.count).tolist()
+        # The most there can be. Pages that no term is written to cost no memory.
+        room = len(chunk.centres) * len(self.offsets) * self.loss.most_terms + self.count * SLACK
+        if len(self.terms) < room:
+            self.terms = np.empty(room + room // 4, np.int64)
+        used = 0
+
+        def list_block(i: int) -> None:
+            nonlocal used
+            pairs = self.pairs(chunk, i)
+            listed = self.room("terms", len(pairs.words) * self.loss.most_terms, np.int64)
+            sizes = np.zeros(self.count + 16, np.int64)
+            self.loss.list_terms(pairs, streams[i], listed, sizes[1:])
+            ends = sizes[: self.count + 1].cumsum()
+            with lock:
+                edges[i], used = used + ends, used + ends[-1] + SLACK
+            _file_terms(listed[: ends[-1]], edges[i].copy(), self.terms)
+            self.terms[edges[i, -1] : edges[i, -1] + SLACK] = 0  # read ahead, never applied
+
+        self.job.team.run([self.upcoming, *(partial(list_block, i) for i in range(self.count))])
+        first = int(chunk.streams.integers(self.count))
+        return plan_rounds(self.terms, edges, first, segments_in(chunk))
+
+    def descend(self, chunk: Chunk, rate: float, inputs: np.ndarray | None = None) -> Loss:
+        """Train on one chunk. The terms' input rows are those of W, unless others are given."""
+        rounds = self.list_terms(chunk)
+        rows = as_rows(self.W1 if inputs is None else inputs), as_rows(self.W2)
+        kernel = partial(self.kernel, *rows, rounds, np.float32(rate), self.loss.shift)
+        run_rounds(self.job.team, rounds, kernel)
+        return Loss(rounds.nll.sum(axis=0)[: segments_in(chunk)], int(np.diff(rounds.cells).sum()))
+
+    def copy_back(self) -> None:
+        self.inputs.copy_back(self.W1, self.job.W1)
+        self.loss.blocks.copy_back(self.W2, self.job.W2)
+
+
+def segments_in(chunk: Chunk) -> int:
+    """How many lines of nll.csv a chunk adds to."""
+    return -(-chunk.end.centres // SEGMENT) - chunk.start.centres // SEGMENT

@@ -1,0 +1,224 @@
+"""Every setting, once: the flags, run.json and the keyword arguments all come from `Settings`."""
+
+import math
+import numbers
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from wordvec.errors import UsageError
+
+
+def _setting(default: Any, group: str, kind: Any, explanation: str, **rules: Any) -> Any:
+    return field(
+        default=default, metadata={"group": group, "kind": kind, "help": explanation, **rules}
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are the assignment's. A kind is a type, or the tuple of allowed names."""
+
+    tokenizer: str = _setting("words", "Text", ("words", "nltk", "space"), "how text becomes words")
+    keep_case: bool = _setting(False, "Text", bool, "keep capitals")
+    stopwords: str = _setting(
+        "english", "Text", str, "words to remove", metavar="english|none|LANGUAGE|FILE"
+    )
+    min_count: int = _setting(50, "Text", int, "rarer words are unknown", within=(1, 10**12))
+    max_vocab: int | None = _setting(
+        None, "Text", int, "keep only the N most frequent words", within=(2, 16_000_000)
+    )
+    unk: str = _setting(
+        "single", "Text", ("single", "classes", "drop"), "what unknown words become"
+    )
+    phrases: int = _setting(
+        0, "Text", int, "join phrases, as in new_york", within=(0, 10), metavar="PASSES", bare=1
+    )
+    phrase_threshold: float = _setting(
+        100.0, "Text", float, "the score that a phrase must beat", within=(0, 1e12)
+    )
+
+    preset: str = _setting(
+        "homework", "Model", ("homework", "word2vec", "best"), "a whole set of defaults"
+    )
+    model: str = _setting("skipgram", "Model", ("skipgram", "cbow", "glove", "svd"), "the model")
+    loss: str = _setting(
+        "negative", "Model", ("negative", "hierarchical", "nce", "softmax"), "the objective"
+    )
+    word_order: bool = _setting(False, "Model", bool, "one W' for each position")
+    dim: int = _setting(100, "Model", int, "numbers in a vector", within=(1, 2048))
+    window: int = _setting(2, "Model", int, "context words on each side", within=(1, 1000))
+    context: tuple[int, ...] | None = _setting(
+        None,
+        "Model",
+        list,
+        "positions in place of a window: --context -4 -3 -2 -1",
+        within=(-1000, 1000),
+        metavar="OFFSET",
+    )
+    shrink_window: bool = _setting(False, "Model", bool, "draw each window's reach at random")
+    negatives: int = _setting(2, "Model", int, "drawn for each context word", within=(1, 1000))
+    sample: float = _setting(
+        0.0,
+        "Model",
+        float,
+        "thin out words more frequent than this; 0 keeps all",
+        within=(0, 1),
+        metavar="T",
+    )
+    x_max: float = _setting(
+        100.0, "Model", float, "the count at which GloVe's weight reaches 1", within=(1e-6, 1e12)
+    )
+    combine: bool = _setting(False, "Model", bool, "save W + W', less its mean, as savedW1.data")
+
+    epochs: int = _setting(5, "Training", int, "passes over the corpus", within=(1, 100_000))
+    learning_rate: float = _setting(
+        0.05, "Training", float, "the rate at the start", within=(1e-12, 1e6)
+    )
+    min_learning_rate: float = _setting(
+        0.0001,
+        "Training",
+        float,
+        "the rate at the end; equal to the rate: a constant rate",
+        within=(0, 1e6),
+    )
+    seed: int = _setting(1, "Training", int, "of every random draw", within=(0, 2**64 - 1))
+    threads: int | None = _setting(
+        None,
+        "Training",
+        int,
+        "changes the speed, never the result",
+        within=(1, 1024),
+        shown="the cores available",
+    )
+
+    @property
+    def offsets(self) -> tuple[int, ...]:
+        """The assignment's C: the positions of the context, relative to the centre word."""
+        return self.context or tuple(i for i in range(-self.window, self.window + 1) if i)
+
+    @property
+    def reach(self) -> int:
+        return max(map(abs, self.offsets))
+
+    @property
+    def positions(self) -> int:
+        """How many matrices W' there are."""
+        return len(self.offsets) if self.word_order else 1
+
+
+FIELDS = {setting.name: setting for setting in fields(Settings)}
+TEXT = tuple(name for name, setting in FIELDS.items() if setting.metadata["group"] == "Text")
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "homework": {},
+    "word2vec": {
+        "stopwords": "none",
+        "min_count": 5,
+        "unk": "drop",
+        "window": 5,
+        "shrink_window": True,
+        "negatives": 5,
+        "sample": 1e-3,
+        "learning_rate": 0.025,
+    },
+}
+PRESETS["best"] = PRESETS["word2vec"] | {"combine": True}
+COUNT_MODELS = ("glove", "svd")  # which fit co-occurrence counts, where the others predict words
+COUNTED = {"sample": 0.0, "shrink_window": False, "combine": False}
+MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
+    "cbow": {"learning_rate": 0.05},
+    "glove": COUNTED | {"window": 10, "epochs": 15, "learning_rate": 0.05},
+    "svd": COUNTED,
+}
+
+
+def best_for(words: int) -> dict[str, Any]:
+    """The part of the `best` preset that follows the size of the corpus."""
+    return {"dim": 192, "epochs": 10, "learning_rate": 0.05, "sample": 3e-5}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def resolve(options: Mapping[str, Any], words: int = 0) -> Settings:
+    """What was asked for beats the model's own defaults, which beat the preset."""
+    given = checked(options)
+    preset, model = given.get("preset", "homework"), given.get("model", "skipgram")
+    values = PRESETS[preset] | (best_for(words) if preset == "best" else {})
+    values |= MODEL_DEFAULTS.get(model, {}) | given
+    rate = values.get("learning_rate", Settings.learning_rate)
+    values.setdefault("min_learning_rate", min(rate, Settings.min_learning_rate))
+    if values.get("loss") == "hierarchical" or values.get("word_order"):
+        values["combine"] = False
+    settings = Settings(**values)
+    for name, value in given.items():
+        if value is not False and (reason := why_unused(name, settings)):
+            raise UsageError(f"{flag(name)} has no effect here: {reason}. Leave it out.")
+    if "window" in given and "context" in given:
+        raise UsageError("--window and --context both set the context. Give one of them.")
+    if settings.min_learning_rate > rate:
+        raise UsageError(f"--min-learning-rate must not be above the learning rate, {rate:g}.")
+    return settings
+
+
+def why_unused(name: str, settings: Settings) -> str | None:
+    """Why a setting means nothing beside the others, if that is so."""
+    model, loss = settings.model, settings.loss
+    counted = ("loss", "negatives", "word_order", "min_learning_rate", "combine")
+    if model in COUNT_MODELS and name in (*counted, "sample", "shrink_window"):
+        return f"--model {model} fits co-occurrence counts, in a way of its own"
+    if model == "svd" and name in ("epochs", "learning_rate"):
+        return "--model svd is solved directly, with no descent"
+    if name == "x_max" and model != "glove":
+        return "it belongs to --model glove"
+    if name == "negatives" and loss in ("hierarchical", "softmax"):
+        return f"--loss {loss} draws no negatives"
+    if name == "word_order" and model == "cbow":
+        return "CBOW averages the context, which loses the positions"
+    if name == "word_order" and loss in ("hierarchical", "softmax"):
+        return f"each position gets context vectors from negative or nce, not from --loss {loss}"
+    if name == "combine" and (loss == "hierarchical" or settings.word_order):
+        return "this model has no single context vector to add to a word's own"
+    if name == "phrase_threshold" and not settings.phrases:
+        return "it belongs to --phrases"
+    return None
+
+
+def checked(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that are not None, each as its own type, if all make sense."""
+    if unknown := sorted(options.keys() - FIELDS.keys()):
+        raise TypeError(f"{unknown[0]!r} is not a setting. They are: {', '.join(FIELDS)}.")
+    return {name: _checked(name, value) for name, value in options.items() if value is not None}
+
+
+def _checked(name: str, value: Any) -> Any:
+    rules = FIELDS[name].metadata
+    kind = rules["kind"]
+    if kind is str:
+        return os.fspath(value)
+    if kind is list:
+        offsets = [number(name, offset, int, *rules["within"]) for offset in value]
+        if not offsets or 0 in offsets or len(set(offsets)) < len(offsets):
+            raise UsageError(
+                "--context takes different offsets other than 0, which is the centre word itself."
+            )
+        return tuple(sorted(offsets))
+    if kind in (int, float):
+        return number(name, value, kind, *rules["within"])
+    allowed = (False, True) if kind is bool else kind
+    if value not in allowed:
+        raise UsageError(f"{flag(name)} must be {' or '.join(map(str, allowed))}, not {value!r}.")
+    return allowed[allowed.index(value)]
+
+
+def number(name: str, value: Any, kind: type, low: float, high: float = math.inf) -> Any:
+    """`value`, if it is a number of that kind and within those limits."""
+    family = numbers.Integral if kind is int else numbers.Real
+    if isinstance(value, family) and low <= kind(value) <= high:
+        return kind(value)
+    what = "a whole number" if kind is int else "a number"
+    limits = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+    raise UsageError(f"{flag(name)} must be {what} {limits}, not {value!r}.")

@@ -1,0 +1,101 @@
+"""Terms, the unit of training, and how a kernel reads a group of them.
+
+A term is (input row, output row, label). It is one 64-bit number, from the top:
+
+    input row (24 bits) | segment (8) | output row (24) | block of the output row (7) | label (1)
+
+The segment says to which 10,000 centre words its loss belongs. The upper half is the term's
+*source* and the lower half its *target*, so a term is `source | target`.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import int64, uint64
+
+from wordvec.compiled import inline
+from wordvec.rows import LANES, lanes, load, low_bits, partial_dot, prefetch, store, totals
+
+MAX_ROWS, MAX_SEGMENTS, MAX_BLOCKS = 2**24, 2**8, 2**7
+ROW_STEP = 2**8  # what a target grows by from one output row to the next
+GROUP = LANES  # terms whose scores are taken together, one in each lane of a vector
+SLACK = 3 * GROUP  # kernels read this far past their last term, so an array of terms has spares
+
+
+@inline
+def source(row: int, segment: int) -> int:
+    return (int64(row) << 40) | (int64(segment) << 32)
+
+
+def targets(rows: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    return (rows * ROW_STEP + blocks * 2).astype(np.uint32)
+
+
+@inline
+def centre_of(term: int) -> int:
+    return (term >> 40) & (MAX_ROWS - 1)
+
+
+@inline
+def segment_of(term: int) -> int:
+    return (term >> 32) & (MAX_SEGMENTS - 1)
+
+
+@inline
+def word_of(term: int) -> int:
+    return (term >> 8) & (MAX_ROWS - 1)
+
+
+@inline
+def block_of(term: int) -> int:
+    return (term >> 1) & (MAX_BLOCKS - 1)
+
+
+@inline
+def label_of(term: int) -> int:
+    return term & 1
+
+
+@inline
+def term_at(terms: np.ndarray, index: int) -> int:
+    return terms[uint64(index)]  # unsigned, which spares Numba's test for a negative index
+
+
+@inline
+def labels_of(terms: np.ndarray, first: int) -> Any:
+    """The labels t of the group that starts at `first`."""
+    return low_bits(terms, first)
+
+
+@inline
+def scores_of(W1: np.ndarray, W2: np.ndarray, terms: np.ndarray, first: int) -> Any:
+    """The scores v' · h of the group that starts at `first`."""
+    partials, centre = lanes(16), centre_of(term_at(terms, first))
+    others = 0
+    for j in range(GROUP):
+        others |= centre_of(term_at(terms, first + j)) ^ centre
+    if others:
+        for j in range(GROUP):
+            term = term_at(terms, first + j)
+            store(partials, j, partial_dot(load(W1, centre_of(term)), load(W2, word_of(term))))
+    else:  # the usual case: one centre word, whose row can stay in registers
+        h = load(W1, centre)
+        for j in range(GROUP):
+            store(partials, j, partial_dot(h, load(W2, word_of(term_at(terms, first + j)))))
+    return totals(partials)
+
+
+@inline
+def shifts_of(shift: np.ndarray, terms: np.ndarray, first: int) -> Any:
+    """A number for each output row, picked out for the group that starts at `first`."""
+    picked = lanes(1)
+    for j in range(GROUP):
+        picked[j] = shift[word_of(term_at(terms, first + j))]
+    return load(picked, 0)
+
+
+@inline
+def look_ahead(W2: np.ndarray, terms: np.ndarray, index: int) -> None:
+    """Fetch the output row of a later term. Fewer wide rows fit in the nearest cache."""
+    distance = 2 * GROUP if W2.itemsize <= 512 else GROUP
+    prefetch(W2, word_of(term_at(terms, index + distance)))
