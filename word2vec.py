@@ -44,7 +44,7 @@ from wordvec.progress import Progress
 from wordvec.ratios import ratios
 from wordvec.reading import DROP, read_text
 from wordvec.rounds import Rounds, finish_cell, take_cell
-from wordvec.rows import lanes, load, prefetch, sigmoid, softplus, store
+from wordvec.rows import lanes, load, sigmoid, softplus, store
 from wordvec.schedule import Job
 from wordvec.settings import COUNT_MODELS, checked, number, resolve
 from wordvec.terms import (
@@ -189,7 +189,6 @@ def performDescent(
         j, size = 0, min(GROUP, stop - first)
         while j < size:
             centre = centre_of(term_at(terms, first + j))
-            prefetch(W1, centre_of(term_at(terms, first + j + 2 * GROUP)))
             h = new_h = load(W1, centre)
             while j < size and centre_of(term_at(terms, first + j)) == centre:
                 term = term_at(terms, first + j)
@@ -210,13 +209,13 @@ def descendCells(
 
     It returns to Python after a round's worth of cells, or with False if it has to wait.
     """
-    blocks = len(rounds.nll)
+    blocks, cell = len(rounds.nll), 0
     for _ in range(blocks):
-        cell = take_cell(rounds)
+        cell = take_cell(rounds, cell)
         if cell < 0:
             return False
         start, stop = rounds.cells[cell, 0], rounds.cells[cell, 1]
-        performDescent(W1, W2, rounds.terms, start, stop, rate, rounds.nll[cell % blocks], shift)
+        performDescent(W1, W2, rounds.terms, start, stop, rate, rounds.nll[cell // blocks], shift)
         finish_cell(rounds, cell)
     return True
 

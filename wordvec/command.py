@@ -1,5 +1,7 @@
 """One run of the command: its early checks, its messages and its exit code."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -149,7 +151,10 @@ def run_command(argv: Sequence[str] | None, steps: Callable[[Command], None]) ->
             stream.reconfigure(errors="backslashreplace")
     log.addHandler(messages := Messages())
     log.setLevel(logging.INFO)
-    previous = signal.signal(signal.SIGINT, _interrupt) if argv is None else None
+    if argv is None:  # the process is ours
+        signal.signal(signal.SIGINT, _interrupt)
+        gc.set_threshold(200_000)  # looking for cycles in Numba's tables takes a tenth of a second,
+        atexit.register(gc.freeze)  # and so does taking them apart at the end
     try:
         command = Command(argv)
         meter.setLevel(logging.WARNING if command.args.quiet else logging.NOTSET)
@@ -177,5 +182,3 @@ def run_command(argv: Sequence[str] | None, steps: Callable[[Command], None]) ->
     finally:
         log.removeHandler(messages)
         log.setLevel(logging.NOTSET)
-        if previous:
-            signal.signal(signal.SIGINT, previous)

@@ -13,7 +13,7 @@ from wordvec.files import AnyPath, existing, open_text, package_file, sha256, un
 from wordvec.tables import Table, open_table, top_lines
 
 DATA = Path("data")
-BLOCK = 2**21  # characters read at a time
+BLOCK = 2**22  # characters read at a time
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json")
 TEXT_NAMES = (
     "text",

@@ -34,7 +34,7 @@ class Side(NamedTuple):
 @jit
 def descend(words: Side, contexts: Side, rounds: Rounds, rate: float) -> bool:
     """Train one cell on J = f(X) (w · c + b + b' - log X)² / 2. False if none was free."""
-    cell = take_cell(rounds)
+    cell = take_cell(rounds, 0)
     if cell < 0:
         return False
     loss, (start, stop) = 0.0, rounds.cells[cell]
@@ -61,7 +61,7 @@ def descend(words: Side, contexts: Side, rounds: Rounds, rate: float) -> bool:
         words.bias[i, 1] += error * error
         contexts.bias[j, 0] -= error / np.sqrt(contexts.bias[j, 1])
         contexts.bias[j, 1] += error * error
-    rounds.nll[cell % len(rounds.nll), 0] += loss
+    rounds.nll[cell // len(rounds.nll), 0] += loss
     finish_cell(rounds, cell)
     return True
 

@@ -8,7 +8,8 @@ from numba import uint32, uint64
 
 from wordvec.blocks import Blocks
 from wordvec.compiled import inline, jit
-from wordvec.randomness import advance, below
+from wordvec.randomness import advance, below, foresee
+from wordvec.rows import touch
 from wordvec.settings import Settings
 from wordvec.terms import ROW_STEP, block_of, targets
 
@@ -40,7 +41,7 @@ def _sampled_terms(
     terms: np.ndarray,
     sizes: np.ndarray,
 ) -> None:
-    at, random = uint64(0), uint64(stream)
+    at, random, slots = uint64(0), uint64(stream), table.ravel()
     for i in range(len(pairs.words)):
         source, word = pairs.sources[i], uint32(pairs.words[i])
         true = target[word]
@@ -49,6 +50,7 @@ def _sampled_terms(
         at += uint64(1)
         for _ in range(negatives):
             random = advance(random)
+            touch(slots, 3 * below(foresee(random), len(table)))
             drawn = draw(table, random)
             if drawn == true and redraw:
                 for _ in range(REDRAWS):

@@ -140,7 +140,7 @@ class Model:
             return "it is a stop word. Train with --stopwords none to keep it"
         count = self.run.rare.get(word) or self.run.rare.get(key)
         if count and count < settings.min_count:
-            return f"it is too rare, with a count of {count:,} where --min-count is {settings.min_count:,}"
+            return f"it is too rare (count {count:,}, and --min-count is {settings.min_count:,})"
         if count:
             return f"it is too rare for --max-vocab {settings.max_vocab:,}"
         if len(self.run.counts) > len(self):

@@ -5,6 +5,10 @@ from numba import uint64
 
 from wordvec.compiled import inline
 
+MULTIPLIER, INCREMENT, FORESIGHT = 6364136223846793005, 1442695040888963407, 24
+FAR_MULTIPLIER = np.uint64(MULTIPLIER**FORESIGHT % 2**64)
+FAR_INCREMENT = np.uint64(INCREMENT * sum(MULTIPLIER**i for i in range(FORESIGHT)) % 2**64)
+
 
 def key(*parts: int) -> np.uint64:
     """The start of an independent stream, named by the seed and by what the stream is for."""
@@ -23,7 +27,13 @@ def bits(stream: int, counter: int) -> int:
 @inline
 def advance(state: int) -> int:
     """The next 64 bits of Knuth's linear congruential generator, for draws made in sequence."""
-    return uint64(state) * uint64(6364136223846793005) + uint64(1442695040888963407)
+    return uint64(state) * uint64(MULTIPLIER) + uint64(INCREMENT)
+
+
+@inline
+def foresee(state: int) -> int:
+    """What `advance` will give FORESIGHT draws from now, so that memory can be fetched in time."""
+    return uint64(state) * uint64(FAR_MULTIPLIER) + uint64(FAR_INCREMENT)
 
 
 @inline

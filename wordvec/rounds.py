@@ -1,9 +1,8 @@
 """Handing out the cells of a chunk to threads, so that no two threads touch one row.
 
-Cells are taken in a fixed order, round after round. One may start when the cell of the round
-before that had its input block, and the one that had its output block, have both finished. So each
-row sees the same updates in the same order on any number of threads, and nobody waits for a whole
-round to end.
+In each round, every output block meets one input block, and then passes it on to the next output
+block. A cell may start when both of its blocks have finished the round before. So each row sees the
+same updates in the same order on any number of threads, and nobody waits for a whole round to end.
 """
 
 from typing import Any, NamedTuple
@@ -14,16 +13,16 @@ from numba.extending import intrinsic
 
 from wordvec.compiled import inline
 
-PATIENCE = 200_000  # looks at a busy cell before a thread goes back to Python and sleeps
+PATIENCE = 20_000  # looks at busy blocks before a thread goes back to Python and sleeps
 
 
 class Rounds(NamedTuple):
-    """The filed terms of a chunk. Cell r * blocks + i is input block i in round r."""
+    """The filed terms of a chunk. Cell j * blocks + r is output block j in round r."""
 
     terms: np.ndarray
     cells: np.ndarray  # start and stop in `terms`
-    nll: np.ndarray  # for each input block, the loss of each segment
-    state: np.ndarray  # how many rounds each input block has finished, then the next cell
+    nll: np.ndarray  # for each output block, the loss of each segment
+    state: np.ndarray  # for each output block: twice its finished rounds, plus 1 while in use
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -50,21 +49,28 @@ def _swap(_: Any, array: Any, index: Any, old: Any, new: Any) -> Any:
 
 
 @inline
-def take_cell(rounds: Rounds) -> int:
-    """Claim the next cell. -1 if there is none left, or if its rows stay in use for long."""
+def take_cell(rounds: Rounds, last: int) -> int:
+    """Claim a cell, with the output block of the `last` one if possible, as that is in the cache.
+
+    -1 if none is left, or if none comes free for a while.
+    """
     blocks = len(rounds.nll)
-    for _ in range(PATIENCE):
-        cell = _read(rounds.state, blocks)
-        if cell >= len(rounds.cells):
+    for _ in range(PATIENCE // blocks):
+        left = False
+        for step in range(blocks):
+            block = (last // blocks + step) % blocks
+            state = _read(rounds.state, block)
+            turn, left = state // 2, left or state < 2 * blocks - 1
+            passed_on = _read(rounds.state, (block + blocks - 1) % blocks) // 2 >= turn
+            free = state % 2 == 0 and turn < blocks and passed_on
+            if free and _swap(rounds.state, block, state, state + 1):
+                return block * blocks + turn
+        if not left:
             break
-        mine, next_door = cell % blocks, (cell + 1) % blocks  # which had this cell's output block
-        ready = min(_read(rounds.state, mine), _read(rounds.state, next_door)) >= cell // blocks
-        if ready and _swap(rounds.state, blocks, cell, cell + 1):
-            return cell
     return -1
 
 
 @inline
 def finish_cell(rounds: Rounds, cell: int) -> None:
-    blocks = len(rounds.nll)
-    _swap(rounds.state, cell % blocks, cell // blocks, cell // blocks + 1)
+    block, turn = cell // len(rounds.nll), cell % len(rounds.nll)
+    _swap(rounds.state, block, 2 * turn + 1, 2 * turn + 2)

@@ -98,10 +98,25 @@ def prefetch(_: Any, matrix: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         for address in _addresses(context, builder, signature, args):
-            pointer = builder.bitcast(address, cgutils.voidptr_t)
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+            _prefetch(builder, address)
 
     return types.none(matrix, types.int64), emit
+
+
+@intrinsic
+def touch(_: Any, array: Any, index: Any) -> Any:
+    """`prefetch` for one element of any array. Past its end, this does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        _prefetch(builder, builder.gep(data, [args[1]]))
+
+    return types.none(array, types.int64), emit
+
+
+def _prefetch(builder: Any, address: Any) -> None:
+    pointer = builder.bitcast(address, cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
 
 
 @intrinsic

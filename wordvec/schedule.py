@@ -15,7 +15,7 @@ from wordvec.compiled import jit
 from wordvec.corpus import Corpus
 from wordvec.losses import Pairs, Sampled, Tree, position_steps
 from wordvec.rounds import Rounds
-from wordvec.rows import as_rows
+from wordvec.rows import as_rows, touch
 from wordvec.settings import Settings
 from wordvec.terms import SLACK, block_of, source
 from wordvec.threads import Team
@@ -48,16 +48,17 @@ class Loss(NamedTuple):
     terms: int
 
 
-def run_rounds(team: Team, rounds: Any, kernel: Callable[[], bool]) -> None:
+def run_rounds(team: Team, rounds: Rounds, kernel: Callable[[], bool]) -> None:
     """Have the team call a kernel that takes cells, until there are none left."""
+    finished = 2 * len(rounds.nll)
 
     def work() -> None:
         try:
-            while rounds.state[-1] < len(rounds.cells):
+            while rounds.state.min() < finished - 1:
                 if not kernel():
                     time.sleep(1e-5)  # the cell that we wait for may need this core
         except BaseException:
-            rounds.state[-1] = len(rounds.cells)  # so that the other threads stop too
+            rounds.state[:] = finished  # so that the other threads stop too
             raise
 
     busy = np.diff(rounds.cells).sum() > WORTH_THREADS
@@ -67,11 +68,11 @@ def run_rounds(team: Team, rounds: Any, kernel: Callable[[], bool]) -> None:
 def plan_rounds(terms: np.ndarray, edges: np.ndarray, first: int, segments: int) -> Rounds:
     """Round r pairs input block i with output block i + r + first. `edges[i]` bounds i's cells."""
     blocks = len(edges)
-    turn, i = np.divmod(np.arange(blocks * blocks), blocks)
-    j = (i + turn + first) % blocks
+    j, turn = np.divmod(np.arange(blocks * blocks), blocks)
+    i = (j - turn - first) % blocks
     cells = np.column_stack([edges[i, j], edges[i, j + 1]])
     # 16 spare numbers keep two threads' sums off one cache line.
-    return Rounds(terms, cells, np.zeros((blocks, segments + 16)), np.zeros(blocks + 1, np.int64))
+    return Rounds(terms, cells, np.zeros((blocks, segments + 16)), np.zeros(blocks, np.int64))
 
 
 @jit
@@ -80,12 +81,19 @@ def context_pairs(
 ) -> int:
     """Pair each centre word with each word of its context, and return how many pairs that is."""
     count = uint64(0)
-    for centre in centres:
+    for n in range(len(centres)):
+        touch(text, centres[min(n + 8, len(centres) - 1)].position)
+        centre = centres[n]
+        own, position = source(centre.row, centre.segment), int64(centre.position)
+        before, after = -int64(centre.before), int64(centre.after)
         for i in range(len(offsets)):
             # Every pair is written and only those in reach are counted, which needs no branch.
-            pairs.sources[count] = source(centre.row, centre.segment) + steps[i]
-            pairs.words[count] = text[uint64(centre.position + offsets[i])]
-            count += uint64((-centre.before <= offsets[i]) & (offsets[i] <= centre.after))
+            offset = offsets[i]
+            pairs.sources[count], pairs.words[count] = (
+                own + steps[i],
+                text[uint64(position + offset)],
+            )
+            count += uint64((before <= offset) & (offset <= after))
     return int64(count)
 
 
@@ -100,8 +108,10 @@ def all_pairs(chunk: Chunk, offsets: np.ndarray) -> Pairs:
 @jit
 def _file_terms(listed: np.ndarray, cursor: np.ndarray, terms: np.ndarray) -> None:
     for term in listed:
-        terms[uint64(cursor[block_of(term)])] = term
-        cursor[block_of(term)] += 1
+        at = cursor[block_of(term)]
+        cursor[block_of(term)] = at + 1
+        terms[uint64(at)] = term
+        touch(terms, at + 24)
 
 
 class SkipGram:
@@ -160,7 +170,7 @@ class SkipGram:
         """This thread's buffer of that name, grown as the data needs."""
         buffers = vars(self.scratch)
         if name not in buffers or len(buffers[name]) < size:
-            buffers[name] = np.empty(size + size // 2, dtype)
+            buffers[name] = np.empty(3 * size, dtype)
         return buffers[name][:size]
 
     def list_terms(self, chunk: Chunk) -> Rounds:
@@ -170,7 +180,7 @@ class SkipGram:
         # The most there can be. Pages that no term is written to cost no memory.
         room = len(chunk.centres) * len(self.offsets) * self.loss.most_terms + self.count * SLACK
         if len(self.terms) < room:
-            self.terms = np.empty(room + room // 4, np.int64)
+            self.terms = np.empty(4 * room, np.int64)
         used = 0
 
         def list_block(i: int) -> None:

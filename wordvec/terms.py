@@ -71,6 +71,10 @@ def labels_of(terms: np.ndarray, first: int) -> Any:
 def scores_of(W1: np.ndarray, W2: np.ndarray, terms: np.ndarray, first: int) -> Any:
     """The scores v' · h of the group that starts at `first`."""
     partials, centre = lanes(16), centre_of(term_at(terms, first))
+    later = first + 2 * GROUP
+    if centre_of(term_at(terms, later - 1)) != centre_of(term_at(terms, later + GROUP - 1)):
+        for j in range(GROUP):  # new centres are coming
+            prefetch(W1, centre_of(term_at(terms, later + j)))
     others = 0
     for j in range(GROUP):
         others |= centre_of(term_at(terms, first + j)) ^ centre
