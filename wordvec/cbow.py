@@ -53,7 +53,13 @@ def _means(
 
 @jit
 def _add_back(
-    links: Pairs, low: int, high: int, means: np.ndarray, hidden: np.ndarray, W1: np.ndarray
+    links: Pairs,
+    full: int,
+    low: int,
+    high: int,
+    means: np.ndarray,
+    hidden: np.ndarray,
+    W1: np.ndarray,
 ) -> None:
     """Give each context word whose row is in [low, high) the whole change of its mean."""
     mine, count = np.empty(len(links.words) + 1, np.uint32), uint64(0)
@@ -68,7 +74,7 @@ def _add_back(
         prefetch(hidden, centre_of(links.sources[later]))
         prefetch(means, centre_of(links.sources[later]))
         row, centre = links.words[mine[n]], centre_of(links.sources[mine[n]])
-        scale = min(float32(1), float32(FULL_USES) / float32(uses[uint32(row - low)]))
+        scale = min(float32(1), float32(full) / float32(uses[uint32(row - low)]))
         store(W1, row, load(W1, row) + scale * (load(hidden, centre) - load(means, centre)))
 
 
@@ -101,6 +107,9 @@ class Cbow(SkipGram):
         edges = self.inputs.edges[np.arange(shares + 1) * self.count // shares].tolist()
         rows = [as_rows(matrix) for matrix in (self.means, self.hidden, self.W1)]
         self.job.team.run(
-            [partial(_add_back, chunk.links, *edges[i : i + 2], *rows) for i in range(shares)]
+            [
+                partial(_add_back, chunk.links, FULL_USES, *edges[i : i + 2], *rows)
+                for i in range(shares)
+            ]
         )
         return loss

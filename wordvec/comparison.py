@@ -107,6 +107,8 @@ def _described(model: Model) -> dict[str, Any]:
     settings = dataclasses.asdict(model.run.settings) | {
         "context": " ".join(map(str, model.run.settings.offsets))
     }
+    if not model.run.settings.context:
+        settings["context"] = f"window {settings['window']}"
     del settings["threads"], settings["window"]
     return {
         "corpus": corpus,

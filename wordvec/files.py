@@ -108,7 +108,7 @@ def _first_bad_line(path: Path, encoding: str | None) -> int:
     with open_bytes(path) as raw, io.TextIOWrapper(raw, codec(encoding), "replace") as file:
         try:
             while block := file.read(2**20):
-                good, bad, _ = block.partition("\ufffd")
+                good, bad, _ = block.replace("\0", "\ufffd").partition("\ufffd")
                 line += good.count("\n")
                 if bad:
                     break

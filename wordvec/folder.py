@@ -44,9 +44,14 @@ STAGING, WRITTEN = ".saving", ".results.json"  # the latter has a hash of each r
 COMPLETE, CLEARED = ".complete", ".cleared"  # marks: the old run is still to move, or has moved
 
 
-@cache
 def _lock(path: Path) -> BaseFileLock:
-    return FileLock(path)  # one object for each path, so that a holder may take it again
+    return _lock_of(path, os.getpid())
+
+
+@cache
+def _lock_of(path: Path, process: int) -> BaseFileLock:
+    """One object for each path, so that its holder may take it again. A fork gets its own."""
+    return FileLock(path)
 
 
 def is_run_file(path: Path) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 from wordvec.documents import sample_corpus, text_column, text_table
 from wordvec.errors import InputError
@@ -131,7 +132,9 @@ def read_labelled(
     spellings: dict[str | float, str] = {}
     for part in parts:
         keys = (
-            float(label.replace(",", ".")) if is_number(label) else label.casefold()
+            float(label.replace(",", "."))
+            if is_number(label)
+            else normalize("NFKC", label).casefold().rstrip(".")
             for label in part.labels
         )
         part.labels = [

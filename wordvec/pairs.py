@@ -25,8 +25,8 @@ SCORE_NAMES = (
     "human",
     "mean",
 )
-FIRST_WORD = re.compile(r"(word|w|term|token|item)(1|a|one)|first(word)?|left")
-SECOND_WORD = re.compile(r"(word|w|term|token|item)(2|b|two)|second(word)?|right")
+FIRST_WORD = re.compile(r"(word|w|term|token|item)(1|a|one)|firstword")
+SECOND_WORD = re.compile(r"(word|w|term|token|item)(2|b|two)|secondword")
 
 
 @dataclass
@@ -78,9 +78,7 @@ def pair_table(path: Path, encoding: str | None) -> Table:
     def is_header(names: list[str]) -> bool:
         return len(_word_columns(names)) == 2 or (len(names) > 2 and "id" in names)
 
-    table = open_table(path, encoding, is_header, SEPARATORS + " ")
-    table.comments = True
-    return table
+    return open_table(path, encoding, is_header, SEPARATORS + " ", comments=True)
 
 
 def read_pairs(path: Path, encoding: str | None = None, scored: bool = False) -> WordPairs:

@@ -36,7 +36,7 @@ def word_groups(model: Model, words: Sequence[str], top: int) -> list[list[int]]
         words = [word for word in SEEDS if word in model]
         spare = [
             word
-            for word in spread_words(model.real_words, 30)[3::2] + model.real_words[:20]
+            for word in spread_words(model.real_words, 30)[10::2] + model.real_words[:20]
             if word not in words
         ]
         if added := list(dict.fromkeys(spare))[: len(SEEDS) - len(words)]:
@@ -155,6 +155,8 @@ def plot_words(
             [labels[i] for i in order],
             x_scatter=x,
             y_scatter=y,
+            scatter_sizes=np.where(is_seed, 7, 3),
+            avoid_label_lines_overlap=True,
             textsize=[12 if is_seed[i] else 10 for i in order],
             fontweight=["bold" if is_seed[i] and top else "normal" for i in order],
             textcolor=[colours[i] for i in order],

@@ -58,7 +58,10 @@ def hold_out(counts: Any, labels: np.ndarray, seed: int) -> np.ndarray:
     groups: dict[bytes, int] = {}
     bounds = zip(counts.indptr[:-1], counts.indptr[1:], strict=True)
     group = np.array(
-        [groups.setdefault(counts.indices[a:b].tobytes(), i) for i, (a, b) in enumerate(bounds)]
+        [
+            groups.setdefault(counts.indices[a:b].tobytes() + counts.data[a:b].tobytes(), i)
+            for i, (a, b) in enumerate(bounds)
+        ]
     )
     rng, firsts, held = np.random.default_rng(seed), np.unique(group), []
     for label in np.unique(labels):

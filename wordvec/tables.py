@@ -49,8 +49,6 @@ class Table:
         """Every row that is not empty, with `width` cells."""
         with open_text(self.path, self.encoding) as file:
             for line, cells in self.split(itertools.islice(enumerate(file, 1), self.skip, None)):
-                if self.comments and cells and cells[0].startswith("# "):
-                    continue
                 if cells != self.names and any(map(str.strip, cells)):
                     yield line, cells if len(cells) == self.width else self.fitted(line, cells)
 
@@ -69,6 +67,8 @@ class Table:
         separator = self.separator or "\0"
         while item := (ahead.popleft() if ahead else next(lines, None)):
             number, line = item[0], item[1].rstrip("\n")
+            if self.comments and line.startswith("# "):
+                continue
             if separator == " ":
                 yield number, line.split()
             elif '"' not in line:
@@ -124,7 +124,8 @@ class Table:
             return cells + [""] * (self.width - len(cells))
         raise self.error(
             line,
-            f"{len(cells)} cells, where the rows above have {self.width}. Mend or remove the "
+            f"the table has {self.width} columns, and this row has {len(cells)}. "
+            "Mend or remove the "
             "line; a cell that holds a separator or a line break needs double quotes round it",
         )
 
@@ -218,6 +219,7 @@ def open_table(
     encoding: str | None,
     is_header: Callable[[list[str]], bool],
     separators: str = SEPARATORS,
+    comments: bool = False,
 ) -> Table:
     """Work out a file's layout. `is_header` recognises the plain names that the caller expects."""
     lines = top_lines(path, encoding)
@@ -228,9 +230,11 @@ def open_table(
         return table
     if lines and (stated := re.fullmatch(r'"?sep=(.)"?\W*', lines[0][1])):  # as Excel writes it
         separators, lines = stated[1], lines[1:]
-    return _by_header(path, encoding, lines, separators, is_header) or _by_shape(
-        path, encoding, lines, separators, is_header
-    )
+    rows = [line for line in lines if not (comments and line[1].startswith("# "))]
+    table = _by_header(path, encoding, lines, separators, is_header)
+    table = table or _by_shape(path, encoding, rows, separators, is_header)
+    table.comments = comments
+    return table
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -253,16 +257,21 @@ def _by_header(
     is_header: Callable[[list[str]], bool],
 ) -> Table | None:
     """A line of expected names, with at most titles above it."""
+    found = []
     for index, (number, line) in enumerate(lines[:TITLE_LINES]):
         for separator in separators:
             cells = _cells(line, separator)
             if len(cells) < 2 or not _like_names(cells) or not is_header([*map(plain_name, cells)]):
                 continue
-            above = [_cells(text, separator) for _, text in lines[:index]]
+            above = [text.split(separator) for _, text in lines[:index]]
             rows = [row for row in above if _filled(row) >= max(2, _filled(cells))]
-            if len(rows) < 3 and not any(is_number(row[0]) for row in rows):
-                return Table(path, encoding, separator, len(cells), cells, number)
-    return None
+            if len(rows) < 3 and not any(
+                is_number(row[0]) or " " not in "".join(row) for row in rows
+            ):
+                # A title such as `Reviews, spring` could pass too, but it reads like prose.
+                prose = (separator == " ", separator + " " in line)
+                found.append((prose, Table(path, encoding, separator, len(cells), cells, number)))
+    return min(found, key=lambda candidate: candidate[0])[1] if found else None
 
 
 def _by_shape(
@@ -281,7 +290,7 @@ def _by_shape(
             reader = csv.reader((line for _, line in lines), delimiter=separator)
             starts = iter(lambda reader=reader: reader.line_num, None)  # type: ignore[misc]
             rows = [(lines[start][0], cells) for start, cells in zip(starts, reader, strict=False)]
-        body = list(itertools.dropwhile(lambda row: _filled(row[1]) < 2, rows))
+        body = list(itertools.dropwhile(lambda row: not _filled(row[1][1:]), rows))
         if len(rows) - len(body) > min(TITLE_LINES, len(body) + 1) or not body:
             continue
         if width := _width([cells for _, cells in body], separator):

@@ -247,7 +247,7 @@ def _cut_short(unended: bytes, previous: bytes) -> bool:
     return len(others) > 8 and last < min(others)
 
 
-def _writable(words: Sequence[str], matrix: np.ndarray) -> Part:
+def without_spaces(words: Sequence[str], matrix: np.ndarray) -> Part:
     """Other tools end a word at white space, so it becomes `_`. Of words that then collide, the
     one that needed no change is kept, or else the first."""
     spaces = re.compile(r"\s")
@@ -281,7 +281,7 @@ def _write_rows(
 
 def write_vectors(path: Path, words: Sequence[str], matrix: np.ndarray) -> None:
     """Write the format that the name asks for: .bin, the projector's .tsv, or word2vec text."""
-    words, matrix = _writable(words, matrix)
+    words, matrix = without_spaces(words, matrix)
     suffix, starts = uncompressed(path).suffix.lower(), (word.encode() + b" " for word in words)
     with opener(path)(path, "wb") as file:
         if suffix == ".tsv":
@@ -297,7 +297,7 @@ def write_vectors(path: Path, words: Sequence[str], matrix: np.ndarray) -> None:
 
 def write_labels(path: Path, words: Sequence[str]) -> None:
     """The projector's second file: a word for each line of the first."""
-    words, _ = _writable(words, np.zeros(len(words)))
+    words, _ = without_spaces(words, np.zeros(len(words)))
     path.write_bytes("".join(word + "\n" for word in words).encode())
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from wordvec.errors import UsageError, log
 from wordvec.model import Model
 from wordvec.settings import COUNT_MODELS, Settings, why_unused
+from wordvec.vector_files import without_spaces
 
 
 def same_dim(old: Model, options: dict[str, Any]) -> dict[str, Any]:
@@ -94,6 +95,8 @@ def copy_in(
 def with_old_words(old: Model, new: Model) -> Model:
     """The new model, with the old words that it lacks as they were, and both counts summed."""
     assert new.run is not None and new.W2 is not None
+    if old.run is None:
+        old = Model(*without_spaces(old.words, old.W1))
     have, settings = set(new.words), new.run.settings
     lacking = [row for row, word in enumerate(old.words) if word not in have]
     words = new.words + [old.words[row] for row in lacking]

@@ -1,0 +1,101 @@
+"""The assignment's equations in plain float64 NumPy, and ways to see inside the engine."""
+
+import numpy as np
+
+import word2vec
+from wordvec import models
+from wordvec.chunks import Place
+from wordvec.corpus import is_unknown
+from wordvec.rows import as_rows, padded
+from wordvec.schedule import Job
+from wordvec.terms import SLACK
+from wordvec.threads import Team
+
+
+def sigmoid(x):
+    return np.exp(-np.logaddexp(0, -x))
+
+
+def loss(W1, W2, terms, shift=None):
+    """Equation 1, summed over terms (centre, word, t)."""
+    centres, words, t = np.transpose(terms)
+    scores = (W1[centres] * W2[words]).sum(axis=1) - (0 if shift is None else shift[words])
+    return np.logaddexp(0, np.where(t, -scores, scores)).sum()
+
+
+def descend(W1, W2, terms, rate, shift=None):
+    """Equations 59 and 61, in place, in groups of 16 terms. Returns the loss."""
+    total = 0
+    for first in range(0, len(terms), 16):
+        group, old = terms[first : first + 16], W1.copy()
+        total += loss(W1, W2, group, shift)
+        errors = [
+            sigmoid(W2[w] @ W1[c] - (0 if shift is None else shift[w])) - t for c, w, t in group
+        ]
+        for (c, w, _), e in zip(group, errors, strict=True):
+            W1[c] -= rate * e * W2[w]
+            W2[w] -= rate * e * old[c]
+    return total
+
+
+def slopes(function, matrix, step=1e-5):
+    """The gradient of function() in each number of the matrix, by central differences."""
+    result = np.zeros(matrix.shape)
+    for index in np.ndindex(matrix.shape):
+        value = matrix[index]
+        matrix[index] = value + step
+        above = function()
+        matrix[index] = value - step
+        result[index] = (above - function()) / (2 * step)
+        matrix[index] = value
+    return result
+
+
+def kernel(W1, W2, terms, rate, shift=None):
+    """What performDescent makes of the same: (W1, W2, loss)."""
+    dim, laid = W1.shape[1], [padded(*W.shape) for W in (W1, W2)]
+    laid[0][:, :dim], laid[1][:, :dim] = W1, W2
+    packed = np.array([c << 40 | w << 8 | t for c, w, t in np.array(terms).tolist()] + [0] * SLACK)
+    nll, shift = np.zeros(1), None if shift is None else shift.astype(np.float32)
+    word2vec.performDescent(
+        *map(as_rows, laid), packed, 0, len(terms), np.float32(rate), nll, shift
+    )
+    assert not laid[0][:, dim:].any() and not laid[1][:, dim:].any()
+    return laid[0][:, :dim], laid[1][:, :dim], nll[0]
+
+
+def job_for(corpus, scale=0.5, **options):
+    """A job whose two matrices are both random."""
+    settings, rng = corpus.settings(**options), np.random.default_rng(0)
+    W1 = rng.normal(0, scale, (len(corpus.words), settings.dim)).astype(np.float32)
+    W2 = rng.normal(0, scale, models.output_shape(len(W1), settings)).astype(np.float32)
+    is_centre = np.array([not is_unknown(word) for word in corpus.words])
+    return Job(corpus, settings, is_centre, W1, W2, Team(1))
+
+
+def engine_for(job):
+    table = word2vec.negativeSampleTable(job.corpus.counts)
+    return models.engine_for(job, table, word2vec.descendCells)
+
+
+def cells_of(engine, chunk):
+    """A chunk's cells in the order of the rounds: arrays of (centre, word, t, segment, position)."""
+    rounds, positions = engine.list_terms(chunk), engine.job.settings.positions
+    cells = rounds.cells.reshape(engine.count, engine.count, 2).transpose(1, 0, 2).reshape(-1, 2)
+    for start, stop in cells:
+        terms = rounds.terms[start:stop]
+        row, position = np.divmod(terms >> 8 & 0xFFFFFF, positions)
+        yield np.column_stack(
+            [
+                engine.inputs.word[terms >> 40],
+                engine.loss.blocks.word[row],
+                terms & 1,
+                (terms >> 32 & 255) + chunk.start.centres // 10_000,
+                position,
+            ]
+        )
+
+
+def listed_terms(corpus, **options):
+    engine = engine_for(job_for(corpus, **{"epochs": 1} | options))
+    return np.vstack([cell for chunk in engine.chunks(Place()) for cell in cells_of(engine, chunk)])
