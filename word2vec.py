@@ -349,8 +349,8 @@ def getneighbors(
 ) -> list[tuple[str, float]]:
     """The `top` words whose vectors have the highest cosine with this word's, best first."""
     model = given_or_saved(model)
-    query = np.array([[model.row(word)]])
-    return search.answers(model, search.search(model, query, top, lambda cosine: cosine))
+    row = model.row(word)
+    return search.nearest(model, model.W1[row], top, skip=[row])
 
 
 def analogy(
@@ -358,8 +358,13 @@ def analogy(
 ) -> list[tuple[str, float]]:
     """a is to b as c is to what? The words nearest to b - a + c, other than those three."""
     model = given_or_saved(model)
-    question = np.array([[model.row(a), model.row(b), model.row(c)]])
-    return search.answers(model, search.solve(model, question, top, method))
+    rows = [model.row(word) for word in (a, b, c)]
+    search.check_method(method)
+    if method == "cosmul":
+        return search.by_cosmul(model, rows, top)
+    raw = method == "euclidean"  # which keeps the vectors' lengths, where cosadd makes each 1
+    man, king, woman = model.W1[rows] if raw else model.unit(rows)
+    return search.nearest(model, king - man + woman, top, skip=rows, raw=raw)
 
 
 # ---- Problem 9: the intrinsic test ---------------------------------------------------------------

@@ -51,7 +51,8 @@ def test_the_docs_name_every_flag_and_no_others():
 
 
 def test_importing_prints_nothing_writes_nothing_and_stays_light():
-    code = "import sys, word2vec; assert not {'pandas', 'gensim', 'nltk', 'sklearn', 'matplotlib'} & {*sys.modules}"
+    heavy = {"pandas", "gensim", "nltk", "sklearn", "matplotlib"}
+    code = f"import word2vec; assert not {heavy} & set(sys.modules)"
     done = subprocess.run(
         [sys.executable, "-c", f"import sys; sys.path.insert(0, {str(ROOT)!r}); {code}"],
         capture_output=True,

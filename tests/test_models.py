@@ -107,7 +107,7 @@ def examples(corpus):
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])
 def test_an_epoch_at_a_tiny_rate_follows_finite_differences(monkeypatch, model, loss):
-    """Within 1% of the largest slope. In CBOW each of four context words gets the whole gradient."""
+    """Within 1% of the largest slope. In CBOW both context words get the whole gradient."""
     monkeypatch.setattr(chunks, "FEWEST_CHUNKS", 1)
     corpus = corpus_of(["a b c", "d e a", "b f g"])
     job = reference.job_for(corpus, model=model, loss=loss, dim=3, epochs=1)

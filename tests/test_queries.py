@@ -47,7 +47,8 @@ def test_gensim_loads_both_files_exactly(both, review_run):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_queries_equal_gensims(both, seed):
+def test_queries_equal_gensims(both, monkeypatch, seed):
+    monkeypatch.setattr(search, "AT_A_TIME", (1000, 2**22)[seed % 2])
     model, theirs = both
     a, b, c, d = words = (
         np.random.default_rng(seed).choice(model.real_words, 4, replace=False).tolist()
@@ -87,6 +88,7 @@ def test_scores_equal_gensims(both, monkeypatch, cased):
     model = both[0]
     if cased:  # a second spelling of each word, with a nearby vector, in a mixed order
         monkeypatch.setattr(search, "DISTINCT", 100)
+        monkeypatch.setattr(search, "AT_A_TIME", 100_000)
         rng, words = np.random.default_rng(0), model.words[1:4000]
         vectors = np.vstack([model.W1[1:4000]] * 2) + rng.normal(0, 0.1, (2 * len(words), 100))
         spelt = dict(
@@ -114,6 +116,17 @@ def test_scores_equal_gensims(both, monkeypatch, cased):
         )
     google = ours.loc["Google analogies"]
     assert google.loc[["semantic", "syntactic"], "total"].tolist() == [8869, 10675]
+
+
+@pytest.mark.parametrize("method", search.METHODS)
+def test_a_batch_of_analogies_equals_one_at_a_time(both, method):
+    model, questions = both[0], np.random.default_rng(0).integers(1, 300, (50, 3))
+    best = search.best_answers(model, questions, method, len(model), np.arange(len(model)))
+    singly = [
+        word2vec.analogy(*(model.words[i] for i in rows), 1, method=method, model=model)
+        for rows in questions
+    ]
+    assert [model.words[row] for row in best] == [found[0][0] for found in singly]
 
 
 def test_the_interval_of_rho_covers_the_truth_95_times_in_100():

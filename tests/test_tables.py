@@ -39,7 +39,7 @@ CORPORA = {
     "bare.csv": f"{A}\n{B}\n{C}\n",
     "Reviews.csv": (
         "Id,ProductId,UserId,ProfileName,HelpfulnessNumerator,Score,Time,Summary,Text\n"
-        '1,B01,A3,"Smith, ""J""",1,5,1303862400,"Nice, very nice tea","Good tea,\nand a fair price"\n'
+        '1,B01,A3,"Smith, ""J""",1,5,13038624,"Nice, very nice tea","Good tea,\nand a fair price"\n'
         f"2,B02,A4,NA,0,1,1346976000,Not as it was sold,{QB}\n3,B03,A5,null,0,4,1219017600,,{QC}\n"
     ),
     "lines.jsonl": "\n".join(

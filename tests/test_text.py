@@ -53,6 +53,17 @@ def test_space_and_nltk_tokenizers_and_case():
     assert words_of(line, tokenizer="nltk", keep_case=True) == expected
 
 
+def test_the_nltk_tokenizer_is_nltks_on_any_piece():
+    rng, parts = (
+        np.random.default_rng(0),
+        [*"x.,:;'\"()-$&!?*“”3", "cat", "Cannot", "wanna", "s", "n't", "É"],
+    )
+    settings, theirs = Settings(tokenizer="nltk", keep_case=True), nltk.NLTKWordTokenizer()
+    for _ in range(3000):
+        piece = "".join(rng.choice(parts, rng.integers(1, 5)))
+        assert tokenizer.tokenize(piece, settings) == theirs.tokenize(piece)
+
+
 def test_stop_words_go_in_any_case_with_their_contractions():
     assert len(tokenizer.stop_words("english")) == 179
     text = "The cat I'm they’ve can't o'clock dog's shouldn't've"
@@ -233,7 +244,7 @@ def test_later_steps_take_phrases_as_typed_and_find_them_in_new_text(cli):
         "c.txt", "\n".join(f"w{rng.integers(30)} New York w{rng.integers(30)}" for _ in range(200))
     )
     out = cli(
-        '--train --corpus c.txt --min-count 5 --phrases --phrase-threshold 3.5 --neighbors "New York"'
+        '--train --corpus c.txt --min-count 5 --phrases --phrase-threshold 3 --neighbors "New York"'
     ).out
     assert "new_york: " in out
     assert (

@@ -14,7 +14,7 @@ from wordvec.figures import COLOURS, legend, picture
 from wordvec.files import AnyPath
 from wordvec.model import Model, spread_words
 from wordvec.plots import count_ticks, loss_names, smoothed
-from wordvec.search import answers, search
+from wordvec.search import nearest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -141,11 +141,10 @@ def compare(
             evaluation.score(model, benchmark, method, among=among)[-1] for model in models
         ]
 
-    def nearest(word: str, model: Model) -> str:
+    def listed(word: str, model: Model) -> str:
         if word not in model:
             return "(unknown)"
-        found = search(model, np.array([[model.row(word)]]), top, lambda cosine: cosine)
-        return ", ".join(near for near, _ in answers(model, found))
+        return ", ".join(near for near, _ in nearest(model, model[word], top, [model.row(word)]))
 
     words = words or spread_words(
         [w for w in models[0].real_words if all(w in model for model in models[1:])], 6
@@ -156,5 +155,5 @@ def compare(
         list(models),
         differing,
         scores,
-        {word: [nearest(word, m) for m in models] for word in words},
+        {word: [listed(word, m) for m in models] for word in words},
     )

@@ -15,7 +15,7 @@ from wordvec.errors import InputError, log
 from wordvec.files import AnyPath, existing, open_text, uncompressed
 from wordvec.model import Model, folded
 from wordvec.pairs import WordPairs, gensim_file, read_pairs
-from wordvec.search import cosines, solve
+from wordvec.search import best_answers, cosines
 from wordvec.tables import is_number, plain_name, top_lines
 
 if TYPE_CHECKING:
@@ -148,7 +148,7 @@ def solved(model: Model, rows: np.ndarray, method: str, limit: int = FIRST_WORDS
     same = np.arange(len(model))
     if len(model.folded_rows) < len(model.rows):
         same[list(model.rows.values())] = [model.folded_rows[folded(word)] for word in model.rows]
-    best = solve(model, rows[:, :3], 1, method, limit=limit, same=same)[0][:, 0]
+    best = best_answers(model, rows[:, :3], method, limit, same)
     return (best >= 0) & (same[best] == rows[:, 3])
 
 

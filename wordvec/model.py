@@ -75,9 +75,9 @@ class Model:
         return self.W1[self.row(word)]
 
     @cached_property
-    def unknown(self) -> np.ndarray:
+    def unknown(self) -> list[int]:
         """The rows of `<UNK>` and its classes, which answer nothing and stand for nothing."""
-        return np.array([i for i, word in enumerate(self.words) if is_unknown(word)], np.int64)
+        return [i for i, word in enumerate(self.words) if is_unknown(word)]
 
     @cached_property
     def real_words(self) -> list[str]:
@@ -93,19 +93,21 @@ class Model:
         return {folded(word): i for word, i in reversed(self.rows.items())}
 
     @cached_property
+    def squares(self) -> np.ndarray:
+        return np.einsum("ij,ij->i", self.W1, self.W1)
+
+    @cached_property
     def norms(self) -> np.ndarray:
         """Each vector's length, with 1 in place of 0, so that a zero vector has cosine 0."""
-        norms = np.sqrt(np.einsum("ij,ij->i", self.W1, self.W1, dtype=np.float64))
-        return np.where(norms > 0, norms, 1).astype(np.float32)
+        return np.sqrt(np.where(self.squares > 0, self.squares, 1))
 
     def unit(self, rows: Any) -> np.ndarray:
         return self.W1[rows] / self.norms[rows, None]
 
     def find(self, word: str) -> int:
         """The row of a word as typed, else of another spelling of it, else -1."""
-        for spelling in (word, "_".join(normal(word).split())):
-            if spelling in self.rows:
-                return self.rows[spelling]
+        if word in self.rows or (word := "_".join(normal(word).split())) in self.rows:
+            return self.rows[word]
         return self.folded_rows.get(folded(word), -1)
 
     def find_all(self, words: Iterable[str]) -> np.ndarray:

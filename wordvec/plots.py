@@ -1,7 +1,7 @@
 """The word map and the loss curve."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from wordvec.figures import COLOURS, legend, picture
 from wordvec.files import AnyPath
 from wordvec.limits import refuse_crowded_plot
 from wordvec.model import Model, Run, spread_words
-from wordvec.search import search
+from wordvec.search import nearest
 from wordvec.settings import COUNT_MODELS, number
 
 SEEDS = (
@@ -45,12 +45,11 @@ def word_groups(model: Model, words: Sequence[str], top: int) -> list[list[int]]
         words += added
     seeds = list(dict.fromkeys(model.row(word) for word in words))
     refuse_crowded_plot(len(seeds) * (1 + number("top", top, int, 0)))
-    groups, drawn = [[seed] for seed in seeds], {-1, *seeds}
-    if top:
-        nearest = search(model, np.array(seeds)[:, None], top, lambda cosine: cosine)[0]
-        for group, rows in zip(groups, nearest.tolist(), strict=True):
-            group += [row for row in rows if row not in drawn]
-            drawn.update(rows)
+    groups, drawn = [[seed] for seed in seeds], set(seeds)
+    for seed, group in zip(seeds, groups, strict=True) if top else ():
+        rows = [model.rows[word] for word, _ in nearest(model, model.W1[seed], top, [seed])]
+        group += [row for row in rows if row not in drawn]
+        drawn.update(rows)
     return groups
 
 
@@ -155,7 +154,7 @@ def plot_words(
             [labels[i] for i in order],
             x_scatter=x,
             y_scatter=y,
-            scatter_sizes=np.where(is_seed, 7, 3),
+            scatter_sizes=cast(Any, np.where(is_seed, 7, 3)),  # in pixels
             avoid_label_lines_overlap=True,
             textsize=[12 if is_seed[i] else 10 for i in order],
             fontweight=["bold" if is_seed[i] and top else "normal" for i in order],

@@ -224,10 +224,8 @@ def open_table(
     """Work out a file's layout. `is_header` recognises the plain names that the caller expects."""
     lines = top_lines(path, encoding)
     if uncompressed(path).suffix.lower() in (".jsonl", ".ndjson", ".json"):
-        table = JsonLines(path, encoding, " ", 0)
-        table.names = list({key: 0 for item in lines for key in table.record(*item)})
-        table.width = len(table.names)
-        return table
+        keys = {key: 0 for line in lines for key in JsonLines(path, encoding, " ", 0).record(*line)}
+        return JsonLines(path, encoding, " ", len(keys), list(keys))
     if lines and (stated := re.fullmatch(r'"?sep=(.)"?\W*', lines[0][1])):  # as Excel writes it
         separators, lines = stated[1], lines[1:]
     rows = [line for line in lines if not (comments and line[1].startswith("# "))]

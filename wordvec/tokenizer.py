@@ -72,8 +72,22 @@ def _words() -> Callable[[str], list[str]]:
 def _nltk() -> Callable[[str], list[str]]:
     from nltk.tokenize import NLTKWordTokenizer
 
-    tokenize = NLTKWordTokenizer().tokenize
-    return lambda piece: [piece] if piece.upper() == UNK else tokenize(piece)
+    nltk = NLTKWordTokenizer()
+    contraction = re.compile(
+        "|".join(rule.pattern.replace("(?i)", "") for rule in nltk.CONTRACTIONS2), re.I
+    )
+    shaped = cache(nltk.tokenize)
+
+    def tokenize(piece: str) -> list[str]:
+        if piece.upper() == UNK:
+            return [piece]
+        # NLTK runs some thirty patterns. One word amid punctuation goes as any other word would.
+        simple = re.fullmatch(r"([^\w']*)([^\W\d_]+(?:-[^\W\d_]+)*)([^\w']*)", piece)
+        if simple and not contraction.search(simple[2] + " "):
+            return [token.replace("x", simple[2]) for token in shaped(f"{simple[1]}x{simple[3]}")]
+        return nltk.tokenize(piece)
+
+    return tokenize
 
 
 def tokenize(text: str, settings: Settings) -> list[str]:
