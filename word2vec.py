@@ -59,7 +59,7 @@ from wordvec.terms import (
     word_of,
 )
 from wordvec.threads import Team
-from wordvec.tokenizer import UNK, is_stop_word, refuse_unsegmented, stop_words
+from wordvec.tokenizer import UNK, is_stop_word, refuse_unsegmented
 from wordvec.vector_files import read_vectors, write_vectors
 
 OUTPUTS = Path("outputs")
@@ -74,23 +74,23 @@ def loadData(
     *,
     text_column: str | None = None,
     encoding: str | None = None,
-    keep: Collection[str] = (),
+    init_from: Model | None = None,
     **options: Any,
 ) -> Corpus:
     """Read a corpus, remove its stop words, and turn its rare words into <UNK>.
 
     `source` is a path, several paths, or an iterable of strings or of token lists. The `options`
-    are the flags' names, as in `min_count=50`. Words in `keep` stay however rare they are.
+    are the flags' names, as in `min_count=50`. `init_from` keeps a model's words and phrases.
     """
     began, settings = time.perf_counter(), resolve(options)
-    stop = stop_words(settings.stopwords)
+    keep, known_phrases, stop = warm_start.text_rules(init_from, settings)
     documents = Documents(source, text_column, encoding)
     documents.announce()
     if documents.tokenised:
         settings = resolve(options := {"tokenizer": "space"} | options)
     text = read_text(documents.blocks(), settings)
     refuse_unsegmented(text.words, text.counts)
-    text, phrases = find_phrases(text, settings)  # first, as in `bank_of_america`
+    text, phrases = find_phrases(text, settings, known_phrases)  # first: `bank_of_america`
 
     # Problem 3: stop words go.
     found = zip(text.words, text.counts.tolist(), strict=True)
@@ -443,7 +443,7 @@ def run_steps(command: Command) -> None:
         with folder.reserved(output):
             old = load_model(args.init_from, encoding=args.encoding) if args.init_from else None
             options = command.options if old is None else warm_start.inherited(old, command.options)
-            corpus = loadData(**command.source, keep=old.rows if old else (), **options)
+            corpus = loadData(**command.source, init_from=old, **options)
             model = trainer(corpus, init_from=old, output_dir=output, resume=args.resume)
             save_model(model, output)
     elif command.needs_vectors:
@@ -467,16 +467,16 @@ def run_steps(command: Command) -> None:
     if command.labelled:
         sentiment.step(*command.labelled, model, command.seed, output)
     if args.ratios:
-        corpus = corpus or loadData(**command.source, **command.ratio_options)
+        corpus = corpus or loadData(**command.ratio_corpus())
         queries.ratios(command, corpus, ratios)
     if args.plot is not None:
         queries.plot(command, model)
     if args.plot_loss:
         plot_loss(output / "nll.png", model=model)
     if args.compare:
-        compare(*args.compare, words=args.neighbors, top=args.top or 5, method=command.method).save(
-            output
-        )
+        compare(
+            *args.compare, words=command.compared_words, top=args.top or 5, method=command.method
+        ).save(output)
     if command.export:
         export(command.export, model=model, output_dir=output)
 

@@ -84,6 +84,7 @@ def test_importing_prints_nothing_writes_nothing_and_stays_light():
         ("--analogy a b", "three words"),
         ("--train --encoding klingon", "unknown"),
         ("--plot --top 99", "at most 500"),
+        ("--similarity a b --similarity c d", "only once"),
         ("--compare a", "two runs"),
     ],
 )

@@ -312,3 +312,33 @@ def test_a_save_waits_for_no_other_trainings_files(trained):
     with folder.reserved(Path("outputs")):
         refused = script("--train", "--corpus", "topics.txt", "--seed", "2")
     assert refused.returncode == 1 and "Another training is using outputs" in refused.stderr
+
+
+def test_going_on_keeps_phrases_and_stop_words_and_makes_no_stale_twin(cli):
+    write("old.txt", "".join(f"w{i % 30} new york skip w{i % 7}\n" for i in range(200)))
+    stop = write("stop.txt", "skip")
+    cli(
+        "--train --corpus old.txt --min-count 5 --phrases --phrase-threshold 3 --stopwords stop.txt"
+    )
+    stop.unlink()
+    write("new.txt", "w1 new york skip w2\n")
+    cli("--train --corpus new.txt --init-from outputs")
+    model = word2vec.load_model()
+    assert ("new", "york") in [phrase[:2] for phrase in model.run.phrases] and "skip" not in model
+    assert model.run.counts[model.row("new_york")] == 201
+    write("v.txt", "W1 1 2\nW2 2 1\nParis 3 3\n")
+    cli("--train --corpus new.txt --init-from v.txt --unk drop")
+    assert word2vec.load_model().words == ["w1", "w2", "Paris"]
+
+
+def test_a_model_loaded_in_part_saves_as_a_run_that_opens(trained):
+    word2vec.save_model(word2vec.load_model(limit=5), "part")
+    assert word2vec.load_model("part").words == trained.words[:5]
+
+
+def test_our_own_files_are_neither_input_nor_written_over_it(cli):
+    write("c/text.txt", "\n".join(topic_lines()))
+    runs = [cli("--train --corpus c --output-dir c --neighbors").out for _ in range(2)]
+    assert runs[0] == runs[1]
+    write("c/sentiment.csv", "text,label\ncat,1\nred,0\n")
+    assert "Rename it" in cli("--sentiment c/sentiment.csv --output-dir c", 2).err

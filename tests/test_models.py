@@ -321,3 +321,8 @@ def test_the_quality_floor_on_real_text(review_run):
     assert (np.array(scores) > [0.24, 0.33, 0.21]).all(), scores
     epochs = [part.mean() for part in np.array_split(model.run.losses[:, 1], 5)]
     assert epochs == sorted(epochs, reverse=True)
+
+
+def test_ratios_read_the_saved_runs_corpus_by_its_rules(cli, trained):
+    asked = cli("--ratios cat red rare4 dog", 1)
+    assert asked.out.startswith("Corpus: topics.txt") and "too rare" in asked.err

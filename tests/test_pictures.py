@@ -148,3 +148,20 @@ def test_sentiment_predicts_every_row_of_a_dev_file_without_labels(cli, trained,
 def test_sentiment_needs_labels(cli, trained, text, message):
     write("t.csv", text)
     assert message in cli("--sentiment t.csv", 1).err
+
+
+@pytest.mark.parametrize("header", ["text,is_pos\n", "text,airline_sentiment\n", ""])
+def test_dev_has_its_labels_where_train_has(cli, trained, header):
+    rows = [f"{line},{i % 3}\n" for i, line in enumerate(topic_lines(63))]
+    write("t.csv", header + "".join(rows[:60]))
+    write("d.csv", header + "".join(rows[60:]))
+    out = cli("--sentiment t.csv d.csv").out
+    assert "accuracy 1.000" in out and "(labels: column " in out
+
+
+def test_one_word_can_be_plotted_and_neighbors_can_choose_the_words_to_compare(cli, trained, drawn):
+    cli("--limit 1 --plot")
+    assert len(drawn[0].axes[0].texts) == 1
+    word2vec.save_model(trained, "copy")
+    out = cli("--compare outputs copy --neighbors cat --neighbors red --output-dir new").out
+    assert "\ncat:\n" in out and "\nred:\n" in out

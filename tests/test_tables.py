@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 import lzma
+import re
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,30 @@ def test_corpus_layouts(name, start, end):
     assert documents_of(corpus_of(write(name, start + CORPORA[name].replace("\n", end)))) == WORDS
 
 
+@pytest.mark.parametrize(
+    ("name", "lines", "cut"),
+    [
+        ("c.csv", ["text", "I love this tea", "Great product, content, fast", "Stale, sadly"], 1),
+        ("c.csv", ["text", "Well,the tea was good", "Sadly,the pie was stale", "Yes,I would"], 1),
+        (
+            "c.tsv",
+            ["r1\tI love this tea", "r2\tthe pie was stale", "r3\tReview", "r4\tso good it is"],
+            0,
+        ),
+        ("c.csv", ["id,text", '1,"Best tea ever', "2,the pie was stale", '3,the pan is 12"'], 1),
+    ],
+)
+def test_no_row_is_taken_for_a_header_or_swallowed(name, lines, cut):
+    expected = [re.findall(r"\w+", re.sub(r"^r?\d\W", "", line).lower()) for line in lines[cut:]]
+    assert documents_of(corpus_of(write(name, "\n".join(lines)))) == expected
+
+
+def test_a_mistyped_path_in_a_list_is_no_document():
+    write("a.txt", A)
+    with pytest.raises(InputError, match="b.tx does not exist"):
+        corpus_of(["a.txt", "b.tx"])
+
+
 @pytest.mark.parametrize(("suffix", "module"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
 def test_compressed_corpora(suffix, module):
     data = module.compress(CORPORA["Reviews.csv"].encode())
@@ -101,6 +126,11 @@ def test_an_unclear_text_column_lists_the_columns(cli):
         ("c.tsv", "id\ttext\n1\ta b c\nand so on\n", "line 3: .* has 1"),
         ("c.jsonl", '{"text": "a b"}\n{"text": "c', "line 2: not JSON"),
         ("c.json", '[{"text": "a b"}]', "one object on each line"),
+        ("c.csv", "id,text,label\n1,a b c,1\n2,stale, dry and sweet,\n", "line 3: .* has 4"),
+        ("c.csv", "id,text\n1,a b c\n2,d e f\nand far too dry, sadly\n", "line 4: .* starts with"),
+        ("c.csv", "product,review\nOrganic Green Tea,Loved it\n", "which column"),
+        ("c.jsonl", '{"text": "a b"}\n' * 250 + '{"body": "c d"}', "line 251: this row has 'body'"),
+        ("c.jsonl", '{"title": "a b c", "data": {"text": "d e f"}}', '"data.text"'),
         ("c.xlsx", "PK", "save it as CSV"),
     ],
 )
@@ -120,6 +150,8 @@ PAIRS = {
     "word1,word2\ncat,nan\nnull,Dog\n": ["0", "1"],
     "cat, nan\nnull, Dog\n": ["0", "1"],
     "Id, word1, word2\n4, cat, nan\n2, null, Dog\n": ["4", "2"],
+    "pair,word1,word2\nx,cat,nan\ny,null,Dog\n": ["x", "y"],
+    "source,target\ncat,nan\nnull,Dog\n": ["0", "1"],
     "cat nan\nnull Dog\n": ["0", "1"],
     "key,source,target\n5,cat,nan\n9,null,Dog\n": ["5", "9"],
 }
@@ -136,6 +168,8 @@ def test_pair_layouts(text):
     "text",
     [
         "id,word1,word2,sim\n1,a,b,1.5\n2,c,d,7\n",
+        "word1,word2,similarity_score\na,b,1.5\nc,d,7\n",
+        "word1,word2,how close\na,b,1.5\nc,d,7\n",
         "a;b;1,5\nc;d;7\n",
         "# Credit\n# Word 1\tWord 2\tHuman (mean)\na\tb\t1.5\nc\td\t7\n",
         "word1\tword2\tPOS\tSimLex999\tconc(w1)\na\tb\tN\t1.5\t3.1\nc\td\tV\t7\t2.2\n",
@@ -156,6 +190,9 @@ def test_gold_scores(text):
         ("id,word1,word2\n1,a,b\n2,c,d,e\n", "line 3: .* has 4"),
         ("word1,word2,score\na,b,1\nc,d,high\n", "line 3: the score 'high'"),
         ("a,b,c\nd,e,f\n", "which columns"),
+        ("left,right\ncat,dog\n", "line 1: is this a header or a pair"),
+        ("cat,dog,NA\nman,king,3.5\ntea,pie,2.5\n", "line 1: the score 'NA'"),
+        ("e,f,7\nc,d,8\n", "which columns"),
         ("a,b,7\nc,d,3\n", "which columns"),
     ],
 )
@@ -165,7 +202,9 @@ def test_broken_or_ambiguous_pairs(text, message):
 
 
 def test_a_pair_is_never_taken_for_a_header():
-    assert read_pairs(write("p.csv", "left,right\nfirst,second\n")).first == ["left", "first"]
+    for first in ("cat,dog,", "cat,dog"):
+        pairs = read_pairs(write("p.csv", f"{first}\n" + "man, ice cream,3.5\n" * 5))
+        assert (pairs.ids[0], pairs.second[:2], pairs.gold[1]) == ("0", ["dog", "ice cream"], 3.5)
     assert read_pairs(write("p.csv", "p1,cat,dog\np2,id,ego\n")).first == ["cat", "id"]
 
 

@@ -30,6 +30,7 @@ def words_of(text, **options):
             "fish &amp; chips &quot;caf&eacute;&quot; it&#39;s &amp;amp; a&lt;br /&gt;b",
             "fish chips café it's a b",
         ),
+        ("<script>var a</script>b <!-- c --> <input disabled><img src='d' alt>e", "b e"),
         ("x < 3 and y > 2", "x 3 and y 2"),
         ("a<b and c>d List<String> R&D; AT&T", "a b and c d list string r d at t"),
         (unicodedata.normalize("NFD", "Café naïve") + " café", "café naïve café"),

@@ -24,7 +24,7 @@ from wordvec.model import Model
 from wordvec.pairs import pairs_file, read_pairs
 from wordvec.progress import meter
 from wordvec.results import check_export
-from wordvec.settings import FIELDS, checked, resolve
+from wordvec.settings import FIELDS, TEXT, checked, resolve, why_unused
 
 GRACE = 0.6  # seconds for tidying up after Ctrl-C
 
@@ -39,17 +39,13 @@ class Command:
         if not args.init_from:  # whose run may supply settings that these depend on
             resolve(self.options)
         codec(args.encoding)
-        self.source = {
+        self.source: dict[str, Any] = {
             "source": args.corpus
             and [name if name == "sample" else Path(name) for name in args.corpus],
             "text_column": args.text_column,
             "encoding": args.encoding,
         }
-        self.ratio_options: dict[str, Any] = (
-            {} if args.preset else {"min_count": 1}
-        ) | self.options
         self.method, self.seed = args.method or "cosadd", self.options.get("seed", 1)
-        self.needs_vectors = any(getattr(args, step) is not None for step in flags.VECTOR_STEPS)
 
         self.output = Path(args.output_dir or "outputs")
         if args.vectors:
@@ -61,6 +57,17 @@ class Command:
                     )
             if not args.output_dir:
                 self.output /= uncompressed(Path(args.vectors).resolve()).stem
+        self.refuse_replacing_inputs()
+        if args.compare and not (
+            args.train or args.vectors or (self.output / "savedW1.data").exists()
+        ):
+            self.compared_words, args.neighbors = (
+                args.neighbors,
+                None,
+            )  # which only choose its words
+        else:
+            self.compared_words = args.neighbors
+        self.needs_vectors = any(getattr(args, step) is not None for step in flags.VECTOR_STEPS)
         if args.init_from and not Path(args.init_from).is_dir():
             existing(args.init_from)
         for run in map(Path, args.compare or []):
@@ -94,6 +101,38 @@ class Command:
             self.labelled = read_labelled(
                 train, args.sentiment[1:], args.text_column, args.label_column, args.encoding
             )
+
+    def refuse_replacing_inputs(self) -> None:
+        args = self.args
+        given = [
+            *(args.corpus or []),
+            *(args.evaluate or []),
+            *(args.sentiment or []),
+            args.intrinsic,
+        ]
+        for path in (Path(name) for name in given if isinstance(name, str)):
+            if folder.is_ours(path) and path.resolve().parent == self.output.resolve():
+                raise UsageError(
+                    f"{path} has the name of one of our results. Rename it, "
+                    "or choose another --output-dir."
+                )
+
+    def ratio_corpus(self) -> dict[str, Any]:
+        """What `--ratios` reads: as the flags say, or else as the saved run did."""
+        options = self.source | self.options
+        if self.args.preset:
+            return options
+        if not (self.output / "run.json").exists():
+            return {"min_count": 1} | options
+        record, settings = runs.read_settings(self.output)
+        rules = {name: getattr(settings, name) for name in TEXT if not why_unused(name, settings)}
+        if not self.args.corpus:
+            origin = record["corpus"]
+            options["source"] = [*map(Path, origin["files"])] or (
+                "sample" if origin["name"] == "sample" else None
+            )
+            options |= {name: options[name] or origin[name] for name in ("text_column", "encoding")}
+        return rules | options
 
     def known_files(self) -> list[Path]:
         """The files that are something other than pairs, wherever they lie."""

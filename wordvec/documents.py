@@ -10,7 +10,9 @@ from typing import Any
 
 from wordvec.errors import InputError, UsageError, log
 from wordvec.files import AnyPath, existing, open_text, package_file, sha256, uncompressed
-from wordvec.tables import Table, open_table, top_lines
+from wordvec.folder import is_ours
+from wordvec.layouts import open_table, top_lines
+from wordvec.tables import Table, is_number
 
 DATA = Path("data")
 BLOCK = 2**22  # characters read at a time
@@ -45,9 +47,10 @@ SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")
 
 def files_in(folder: Path) -> list[Path]:
     """The user's files in and below a folder: not hidden ones, our README or a saved run."""
-    found = []
+    found, holds_run = [], (folder / "savedW1.data").exists()
     for path in sorted(folder.iterdir(), key=lambda path: path.name) if folder.is_dir() else []:
-        ours = path.name == "README.md" and folder.resolve().name in ("data", "outputs")
+        readme = path.name == "README.md" and folder.resolve().name in ("data", "outputs")
+        ours = readme or (holds_run and is_ours(path))
         if ours or path.name.startswith((".", "~$")) or path.name.lower() in SYSTEM_FILES:
             continue
         if not path.is_dir():
@@ -100,15 +103,15 @@ def corpus_files(paths: Iterable[AnyPath] | None) -> list[Path]:
 def text_table(path: Path, encoding: str | None, asked: bool = False) -> Table | None:
     """The table that a file holds, or None if it is plain text with a document on each line."""
 
-    def is_header(names: list[str]) -> bool:
-        return any(name in TEXT_NAMES or name in OTHER_NAMES for name in names)
+    def known(name: str) -> bool:
+        return name in TEXT_NAMES or name in OTHER_NAMES
 
     if asked or uncompressed(path).suffix.lower() in TABLE_SUFFIXES:
-        return open_table(path, encoding, is_header)
+        return open_table(path, encoding, known, prose=True)
     # Spreadsheets save tab-separated tables as .txt. A tab that indents a paragraph is no column.
     lines = [line for _, line in top_lines(path, encoding)]
     if len(lines) > 1 and sum("\t" in line.strip() for line in lines) > 0.6 * len(lines):
-        table = open_table(path, encoding, is_header, "\t")
+        table = open_table(path, encoding, known, prose=True, separators="\t")
         if table.names or len(_wordy_columns(table)) == 1 < table.width:
             return table
     return None
@@ -133,14 +136,14 @@ def text_column(table: Table, name: str | None) -> int:
         found = [0]
     else:
         wordy = _wordy_columns(table)
-        named = [i for i in table.named(TEXT_NAMES) if i in wordy or not wordy]
-        found = table.named(["text"]) or named or wordy
+        named = [i for i in table.named(TEXT_NAMES) if not all(map(is_number, table.sample[i]))]
+        found = table.named(["text"]) or [i for i in named if i in wordy] or named + wordy
     if len(found) != 1:
         raise InputError(
             f"{table.path}: which column holds the text? It has: {table.columns()}. "
             "Say which with --text-column NAME, or with its number."
         )
-    table.loose_last = found[0] == table.width - 1
+    table.text, table.rivals = found[0], TEXT_NAMES if name is None else ()
     return found[0]
 
 
@@ -150,6 +153,7 @@ class Documents:
     def __init__(self, source: Any, column: str | None = None, encoding: str | None = None) -> None:
         self.encoding, self.files, self.tokenised = encoding, [], False
         self.items: Iterable[Any] = ()
+        self.column = column
         self.digest, self.size = hashlib.sha256(), 0
         if isinstance(source, str | os.PathLike):
             source = [Path(source) if source != "sample" else source]
@@ -215,26 +219,30 @@ class Documents:
 
     def origin(self) -> dict[str, Any]:
         """What run.json records about the corpus, once it has been read."""
-        columns = sorted({table.label(i).strip('"') for table, i in filter(None, self.tables)})
         return {
             "name": self.name,
             "files": [path.as_posix() for path in self.files if self.name != "sample"],
             "bytes": sum(path.stat().st_size for path in self.files) or self.size,
             "sha256": sha256(*self.files) if self.files else self.digest.hexdigest(),
-            "text_column": ", ".join(columns) or None,
+            "text_column": self.column,
             "encoding": self.encoding,
         }
 
 
 def _are_paths(source: Any) -> bool:
-    return (
-        isinstance(source, list | tuple)
-        and bool(source)
-        and all(
-            isinstance(item, os.PathLike)
-            or (isinstance(item, str) and (item == "sample" or os.path.isfile(item)))
-            for item in source
-        )
+    """Whether a list names files. One that is mistyped must be an error, and never a document."""
+    if not isinstance(source, list | tuple) or not source:
+        return False
+    top = source[:100]
+    if not all(isinstance(item, str) for item in top):
+        return all(isinstance(item, str | os.PathLike) for item in top)
+    like_path = re.compile(r"\S+\.(txt|csv|tsv|jsonl?|gz|bz2|xz)", re.I).fullmatch
+    there = [item == "sample" or (len(item) < 1000 and os.path.exists(item)) for item in top]
+    sentences = any(
+        len(item.split()) > 2 for item, found in zip(top, there, strict=True) if not found
+    )
+    return all(there) or (
+        not sentences and any(like_path(item) or os.path.isfile(item) for item in top)
     )
 
 

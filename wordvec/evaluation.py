@@ -13,10 +13,11 @@ import numpy as np
 from wordvec import results
 from wordvec.errors import InputError, log
 from wordvec.files import AnyPath, existing, open_text, uncompressed
+from wordvec.layouts import top_lines
 from wordvec.model import Model, folded
 from wordvec.pairs import WordPairs, gensim_file, read_pairs
 from wordvec.search import best_answers, cosines
-from wordvec.tables import is_number, plain_name, top_lines
+from wordvec.tables import is_number, plain_name
 
 if TYPE_CHECKING:
     import pandas as pd

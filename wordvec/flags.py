@@ -1,6 +1,7 @@
 """The command line's flags, and the refusal of those that would have no effect."""
 
 import argparse
+import sys
 from typing import Any, NoReturn
 
 from wordvec import __version__
@@ -11,10 +12,10 @@ from wordvec.settings import FIELDS, TEXT, flag, number
 ON: dict[str, Any] = {"action": "store_true", "default": None}
 STEPS: dict[str, tuple[str, dict[str, Any]]] = {
     "train": ("train on the corpus, and save the run", ON),
-    "lookup": ("print vectors", {"nargs": "+", "metavar": "WORD"}),
+    "lookup": ("print vectors", {"nargs": "+", "metavar": "WORD", "action": "extend"}),
     "neighbors": (
         "the nearest words by cosine (default: of ten words, from common to rare)",
-        {"nargs": "*", "metavar": "WORD"},
+        {"nargs": "*", "metavar": "WORD", "action": "extend"},
     ),
     "analogy": (
         "A B C: A is to B as C is to what? May be repeated (default: five that the model solves)",
@@ -28,7 +29,7 @@ STEPS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "evaluate": (
         "scores on similarity and analogy sets (default: three standard ones)",
-        {"nargs": "*", "metavar": "FILE"},
+        {"nargs": "*", "metavar": "FILE", "action": "extend"},
     ),
     "sentiment": (
         "[TRAIN [DEV]]: logistic regression on mean word vectors (default: the corpus's labels)",
@@ -38,9 +39,12 @@ STEPS: dict[str, tuple[str, dict[str, Any]]] = {
         "A B [WORD ...]: P(w given A), P(w given B) and their ratio",
         {"nargs": "+", "metavar": "WORD"},
     ),
-    "plot": ("a map of the words and their neighbours", {"nargs": "*", "metavar": "WORD"}),
+    "plot": (
+        "a map of the words and their neighbours",
+        {"nargs": "*", "metavar": "WORD", "action": "extend"},
+    ),
     "plot_loss": ("the loss curve of a saved run", ON),
-    "compare": ("saved runs side by side", {"nargs": "+", "metavar": "DIR"}),
+    "compare": ("saved runs side by side", {"nargs": "+", "metavar": "DIR", "action": "extend"}),
     "export": ("the vectors as .txt, .bin, or the projector's .tsv", {"metavar": "FILE"}),
 }
 VECTOR_STEPS = tuple(step for step in STEPS if step not in ("train", "ratios", "compare"))
@@ -161,6 +165,10 @@ def parser() -> Parser:
 def parse(argv: Any) -> argparse.Namespace:
     """The flags, with None for each that was not given."""
     args = parser().parse_args(argv)
+    typed = [word.split("=")[0] for word in (sys.argv[1:] if argv is None else argv)]
+    for name, (_, form) in STEPS.items():
+        if typed.count(flag(name)) > 1 and form.get("action") is None:
+            raise UsageError(f"{flag(name)} can be given only once in a command.")
     given = {name for name, value in vars(args).items() if value is not None}
     if not given & STEPS.keys():
         raise UsageError(SHORT_HELP.format(steps=" ".join(map(flag, STEPS))))

@@ -58,6 +58,11 @@ def is_run_file(path: Path) -> bool:
     return any(map(path.match, RUN_FILES))
 
 
+def is_ours(path: Path) -> bool:
+    """Whether this name, in an output folder, is one that we write."""
+    return any(map(path.match, (*RUN_FILES, *RESULT_FILES, "history", "checkpoint-*.npz")))
+
+
 def prepare(folder: Path) -> None:
     """Make the folder, and find out now if it cannot be written."""
     try:

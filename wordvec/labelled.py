@@ -7,22 +7,11 @@ from unicodedata import normalize
 
 from wordvec.documents import sample_corpus, text_column, text_table
 from wordvec.errors import InputError
-from wordvec.files import AnyPath, existing, open_text
-from wordvec.tables import Table, is_number
+from wordvec.files import AnyPath, existing
+from wordvec.tables import Table, is_number, plain_name
 
-LABEL_NAMES = (
-    "label",
-    "sentiment",
-    "polarity",
-    "class",
-    "target",
-    "score",
-    "rating",
-    "stars",
-    "overall",
-    "category",
-    "y",
-)
+LABEL_NAMES = ("class", "target", "score", "rating", "stars", "overall", "sentiment", "y")
+ID_NAMES = ("id", "instanceid")
 MOST_CLASSES = 100
 
 
@@ -32,41 +21,60 @@ class Labelled:
     ids: list[str] = field(default_factory=list)  # as written, or else 0, 1, 2 and so on
     texts: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)  # empty where a row has none
+    column: str = ""  # of the labels
 
     def only(self, rows: Iterable[int]) -> "Labelled":
         rows = list(rows)
-        return Labelled(
-            self.name,
-            *([column[i] for i in rows] for column in (self.ids, self.texts, self.labels)),
-        )
+        ids, texts, labels = ([own[i] for i in rows] for own in (self.ids, self.texts, self.labels))
+        return Labelled(self.name, ids, texts, labels, self.column)
 
 
-def _label_column(table: Table, text: int, name: str | None, required: bool) -> int | None:
-    if name is not None and (
-        required
-        or table.named([name.lower()])
-        or (name.isdecimal() and int(name) - 1 != text and int(name) <= table.width)
-    ):
+def _label_column(table: Table, text: int, name: str | None) -> int:
+    """TRAIN's column of labels: the one asked for, or named as such, or alone in having repeats."""
+    if name is not None:
         return table.column(name, "--label-column")
-    named = [i for label in LABEL_NAMES for i in table.named([label]) if i != text]
-    if named and name is None and (len(named) == 1 or table.named(LABEL_NAMES[:2])):
-        return named[0]
-    repeating = [
+    others = [i for i in range(table.width) if i != text and i not in table.named(ID_NAMES)]
+    names = [plain_name(name) for name in table.names or [""] * table.width]
+    for found in (
+        table.named(["label"]),
+        [i for i in others if names[i].endswith(("label", "sentiment", "polarity"))],
+        [i for i in others if names[i] in LABEL_NAMES],
+        [
+            i
+            for i in others
+            if any(cells := table.sample[i]) and len(set(cells)) <= max(2, 0.7 * len(cells))
+        ],
+    ):
+        if len(found) == 1:
+            return found[0]
+        if found:
+            break
+    raise InputError(
+        f"{table.path}: which column holds the labels? It has: {table.columns()}. Say which "
+        "with --label-column NAME, or give --sentiment a file that has labels."
+    )
+
+
+def _dev_label_column(table: Table, text: int, train: Labelled) -> int | None:
+    """DEV's column of labels, if any: by TRAIN's name for it, a usual name, or its values."""
+    classes = set(map(_key, train.labels))
+    alike = [
         i
         for i, cells in enumerate(table.sample)
         if i != text
+        and i not in table.named(ID_NAMES)
         and any(cells)
-        and len(set(cells)) <= max(2, len(cells) / 2)
-        and i not in table.named(["id"])
+        and set(map(_key, cells)) <= classes | {""}
     ]
-    if len(repeating) == 1 and not named and (required or not table.names):
-        return repeating[0]
-    if required:
-        raise InputError(
-            f"{table.path}: which column holds the labels? It has: {table.columns()}. Say which "
-            "with --label-column NAME, or give --sentiment a file that has labels."
-        )
-    return None
+    found = table.named([plain_name(train.column)]) or table.named(("label", *LABEL_NAMES)) or alike
+    return found[0] if found else None
+
+
+def _key(label: str) -> str | float:
+    """What spellings of one label share: `Positive` is `positive`, and `5.0` is `5`."""
+    if is_number(label):
+        return float(label.replace(",", "."))
+    return normalize("NFKC", label).casefold().rstrip(".")
 
 
 def _read(
@@ -74,41 +82,29 @@ def _read(
     text_name: str | None,
     label_name: str | None,
     encoding: str | None,
-    required: bool,
+    train: Labelled | None = None,
 ) -> Labelled:
-    found = Labelled(
-        ", ".join(
-            "the sample movie reviews" if path == sample_corpus() else str(path)
-            for path in paths[:5]
-        )
-    )
+    names = ("the sample movie reviews" if path == sample_corpus() else str(path) for path in paths)
+    found = Labelled(", ".join(list(names)[:5]))
     for path in paths:
-        table = text_table(path, encoding, text_name is not None and required)
-        if table is None:
-            if required:
-                raise InputError(
-                    f"{path} has no labels. "
-                    "Give --sentiment a table with a text column and a label column."
-                )
-            with open_text(path, encoding) as file:
-                rows, ids, text, label = (
-                    [[line.strip()] for line in file if line.strip()],
-                    list[int](),
-                    0,
-                    None,
-                )
-        else:
-            text = text_column(table, text_name)
-            label, rows = (
-                _label_column(table, text, label_name, required),
-                [cells for _, cells in table.rows()],
-            )
-            unique = (
-                not table.names
-                and 0 not in (text, label)
-                and len({row[0] for row in rows}) == len(rows)
-            )
-            ids = [0] if unique else table.named(["id", "instanceid"])
+        table = text_table(path, encoding, text_name is not None and train is None)
+        if table is None and train is None:
+            raise InputError(f"{path} has no labels. Give --sentiment a table of texts and labels.")
+        text = text_column(table, text_name) if table else 0
+        table = table or Table(path, encoding, "\0", 1)
+        label = (
+            _dev_label_column(table, text, train)
+            if train
+            else _label_column(table, text, label_name)
+        )
+        rows, ids = [cells for _, cells in table.rows()], table.named(ID_NAMES)
+        if (
+            not table.names
+            and 0 not in (text, label)
+            and len({row[0] for row in rows}) == len(rows)
+        ):
+            ids = [0]
+        found.column = "" if label is None else table.label(label)
         for row in rows:
             found.ids.append(row[ids[0]].strip() if ids else str(len(found.ids)))
             found.texts.append(row[text])
@@ -125,21 +121,13 @@ def read_labelled(
     label_name: str | None = None,
     encoding: str | None = None,
 ) -> tuple[Labelled, Labelled | None]:
-    """TRAIN, and DEV if there is one. `Positive` is `positive`, and `5.0` is `5`."""
-    parts = [_read([existing(path) for path in train], text_name, label_name, encoding, True)]
+    """TRAIN, and DEV if there is one, with one spelling for each label."""
+    parts = [_read([existing(path) for path in train], text_name, label_name, encoding)]
     if dev := [existing(path) for path in dev]:
-        parts.append(_read([*map(Path, dev)], text_name, label_name, encoding, False))
+        parts.append(_read([*map(Path, dev)], text_name, label_name, encoding, parts[0]))
     spellings: dict[str | float, str] = {}
     for part in parts:
-        keys = (
-            float(label.replace(",", "."))
-            if is_number(label)
-            else normalize("NFKC", label).casefold().rstrip(".")
-            for label in part.labels
-        )
-        part.labels = [
-            spellings.setdefault(key, label) for key, label in zip(keys, part.labels, strict=True)
-        ]
+        part.labels = [spellings.setdefault(_key(label), label) for label in part.labels]
     classes = set(parts[0].labels) - {""}
     if not 2 <= len(classes) <= MOST_CLASSES:
         raise InputError(

@@ -71,8 +71,8 @@ class Model:
     def __contains__(self, word: str) -> bool:
         return self.find(word) >= 0
 
-    def __getitem__(self, word: str) -> np.ndarray:
-        return self.W1[self.row(word)]
+    def __getitem__(self, words: str | Iterable[str]) -> np.ndarray:
+        return self.W1[self.row(words) if isinstance(words, str) else [*map(self.row, words)]]
 
     @cached_property
     def unknown(self) -> list[int]:

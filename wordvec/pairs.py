@@ -1,32 +1,26 @@
 """Files of word pairs, with or without ids and gold scores."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from wordvec.documents import in_data
+from wordvec.documents import DATA, in_data, is_named
 from wordvec.errors import InputError
 from wordvec.files import AnyPath, existing, package_file
-from wordvec.tables import SEPARATORS, Table, is_number, open_table, plain_name
+from wordvec.layouts import open_table
+from wordvec.tables import KEY, Table, is_number, plain_name
 
-ID_NAMES = ("id", "ids", "pairid", "instanceid", "instance", "index", "idx", "no", "unnamed0", "")
-SCORE_NAMES = (
-    "sim",
-    "similarity",
-    "score",
-    "gold",
-    "goldscore",
-    "rating",
-    "simlex999",
-    "simlex",
-    "humanmean",
-    "human",
-    "mean",
+# Patterns for a column's plain name.
+FIRST = re.compile(r"(word|w|term|token|item)(1|a|one)|firstword|source")
+SECOND = re.compile(r"(word|w|term|token|item)(2|b|two)|secondword|target")
+ID = re.compile(r"(pair|instance|inst|row|q)?id|instance|index|idx|unnamed0")
+GOLD = re.compile(
+    r"(human|gold|mean)*(sim|similarity|relatedness|score|rating|simlex|999|human|gold|mean)+"
 )
-FIRST_WORD = re.compile(r"(word|w|term|token|item)(1|a|one)|firstword")
-SECOND_WORD = re.compile(r"(word|w|term|token|item)(2|b|two)|secondword")
+HEADER_OR_PAIR = (["first", "second"], ["left", "right"], ["a", "b"], ["x", "y"], ["word", "word"])
 
 
 @dataclass
@@ -38,12 +32,8 @@ class WordPairs:
     gold: np.ndarray | None  # NaN where a score is left blank
 
     def only(self, rows: np.ndarray) -> "WordPairs":
-        ids, first, second = (
-            [column[i] for i in rows] for column in (self.ids, self.first, self.second)
-        )
-        return WordPairs(
-            self.path, ids, first, second, None if self.gold is None else self.gold[rows]
-        )
+        ids, a, b = ([column[i] for i in rows] for column in (self.ids, self.first, self.second))
+        return WordPairs(self.path, ids, a, b, None if self.gold is None else self.gold[rows])
 
 
 def gensim_file(name: str) -> Path:
@@ -58,53 +48,40 @@ def pairs_file(path: AnyPath | None, others: list[Path]) -> Path:
     """The file that `--intrinsic` stands for. `others` are the files known to be something else."""
     if path is None:
         cure = "Name the pairs with --intrinsic PATH, or ask for --intrinsic simlex."
-        corpus = [
-            own for own in Path("data").glob("*") if own.name.lower().startswith("unlabeled-text.")
-        ]
+        corpus = [own for own in DATA.glob("*") if is_named(own, "unlabeled-text")]
         return in_data("intrinsic-test", others + corpus, cure) or simlex()
     return simlex() if path == "simlex" else existing(path)
 
 
-def _word_columns(names: list[str]) -> list[int]:
-    return [
-        i
-        for rule in (FIRST_WORD, SECOND_WORD)
-        for i, name in enumerate(names)
-        if rule.fullmatch(name)
-    ]
-
-
-def pair_table(path: Path, encoding: str | None) -> Table:
-    def is_header(names: list[str]) -> bool:
-        return len(_word_columns(names)) == 2 or (len(names) > 2 and "id" in names)
-
-    return open_table(path, encoding, is_header, SEPARATORS + " ", comments=True)
-
-
 def read_pairs(path: Path, encoding: str | None = None, scored: bool = False) -> WordPairs:
     """Read a file of pairs. If it is to be `scored`, a lone column of numbers is the gold."""
-    table = pair_table(path, encoding)
-    rows = list(table.rows()) if table.width > 1 else []
-    if not rows:
+
+    def known(name: str) -> bool:
+        return any(rule.fullmatch(name) for rule in (FIRST, SECOND, ID, GOLD))
+
+    table, lines, cells = open_table(path, encoding, known, prose=False), [], list[str]()
+    for line, row in table.rows() if table.width > 1 else ():
+        lines.append(line)
+        cells += row
+    if not cells:
         raise InputError(f"{path} holds no word pairs. Give each a line, as in: 1,cat,kitten")
-    columns = [[cells[i].strip() for _, cells in rows] for i in range(table.width)]
+    columns = [[*map(str.strip, cells[i :: table.width])] for i in range(table.width)]
+    if not table.names and [plain_name(column[0]) for column in columns] in HEADER_OR_PAIR:
+        raise table.error(lines[0], "is this a header or a pair? Make the first line: word1,word2")
     words, ids, gold = _roles(table, columns, scored)
-    for column in (*words, *ids):
-        if "" in columns[column]:
-            what = "word" if column in words else "id"
-            raise table.error(
-                rows[columns[column].index("")][0],
-                f"the {what} is missing. Add it, or remove the line",
-            )
+    for i in (*words, *ids):
+        if "" in columns[i]:
+            problem = f"the {'word' if i in words else 'id'} is missing. Add it, or remove the line"
+            raise table.error(lines[columns[i].index("")], problem)
     scores = None
     if gold:
-        for (line, _), cell in zip(rows, columns[gold[0]], strict=True):
+        for line, cell in zip(lines, columns[gold[0]], strict=True):
             if cell and not is_number(cell):
                 raise table.error(
                     line, f"the score {cell!r} is not a number. Mend or remove the line"
                 )
         scores = np.array([float(cell.replace(",", ".") or "nan") for cell in columns[gold[0]]])
-    numbering = columns[ids[0]] if ids else [str(i) for i in range(len(rows))]
+    numbering = columns[ids[0]] if ids else [str(i) for i in range(len(lines))]
     return WordPairs(path, numbering, columns[words[0]], columns[words[1]], scores)
 
 
@@ -112,52 +89,49 @@ def _roles(
     table: Table, columns: list[list[str]], scored: bool
 ) -> tuple[list[int], list[int], list[int]]:
     """Which columns are the words, the id and the score: by their names, or else by their cells."""
-    names = [plain_name(name) for name in table.names or []]
     used = [i for i, column in enumerate(columns) if any(column)]
-    words, gold = _word_columns(names), [i for i in table.named(SCORE_NAMES) if i in used]
-    ids = table.named(["id"]) or [i for i in table.named(ID_NAMES) if i in used]
-    rest = [i for i in used if i not in words + ids + gold]
 
-    def mostly(i: int, test: object) -> bool:
+    def named(rule: re.Pattern[str]) -> list[int]:
+        return [i for i, name in enumerate(table.names or []) if rule.fullmatch(plain_name(name))]
+
+    def mostly(test: Callable[[str], object], i: int) -> bool:
         cells = [cell for cell in columns[i][:1000] if cell]
-        return callable(test) and sum(map(bool, map(test, cells))) > 0.8 * len(cells)
+        return sum(bool(test(cell)) for cell in cells) > 0.6 * len(cells)
 
-    numeric = [i for i in rest if mostly(i, is_number)]
-    coded = [i for i in rest if i not in numeric and mostly(i, re.compile(r"\d").search)]
+    words, ids = named(FIRST) + named(SECOND), table.named(["id"]) or named(ID)
+    gold = [i for i in named(GOLD) if i in used]
     if len(words) != 2:
-        words = [i for i in rest if i not in numeric + coded]
-        if len(words) == 3 and not ids + coded + numeric and not names:
-            words = []  # ids of letters alone cannot be told from words
-    unique = [i for i in coded + numeric if len(set(columns[i])) == len(columns[i])]
-    if len(words) == 2 and not ids:
-        ids = [i for i in unique if i in coded or _counts_rows(columns[i])][:1]
-        ids = (
-            ids
-            or [
-                i
-                for i in coded + numeric
-                if i < words[0] and not mostly(i, re.compile("[.,]").search)
-            ][:1]
-        )
-        if scored and not gold and ids == numeric and ids and ids[0] > words[1]:
-            ids = []
-    left = [i for i in numeric if i not in ids]
-    unsure = not (scored or ids or gold or names) and any(
-        i in unique and mostly(i, str.isdecimal) for i in left
-    )
-    if not gold and len(left) == 1 and (scored or not names or not _word_columns(names)):
-        gold = left
+        words = [i for i in used if i not in ids + gold and not mostly(KEY.fullmatch, i)]
+    rest = [i for i in used if i not in words + ids + gold]
+    fractions = [
+        i
+        for i in rest
+        if mostly(is_number, i) and any(re.search(r"[.,]\d*[1-9]", cell) for cell in columns[i])
+    ]
+    if len(words) == 2 and not ids:  # ids stand before the words, or else are plainly ids
+        plain = [
+            i
+            for i in rest
+            if i < min(words) or (_are_ids(columns[i]) and not (scored and len(rest) == 1))
+        ]
+        ids = [i for i in plain if i not in fractions][:1]
+    numbers = [i for i in rest if i not in ids and mostly(is_number, i)]
+    unsure = False
+    if not gold and len(fractions or numbers) == 1:
+        gold = fractions or numbers
+        distinct = len(set(columns[gold[0]])) == len(columns[gold[0]])
+        unsure = distinct and not (scored or ids or fractions)
     if len(words) != 2 or unsure or (scored and not gold):
         raise InputError(
-            f"{table.path}: which columns hold the two words{' and the score' * scored}? It has: "
+            f"{table.path}: which columns hold the two words, and any id or score? It has: "
             f"{table.columns()}. Name them in a first line, as in: id,word1,word2,score"
         )
     return words, ids[:1], gold[:1]
 
 
-def _counts_rows(cells: list[str]) -> bool:
-    """Whether whole numbers are plainly ids: they go up by one, or have leading zeros."""
-    if not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
-        return False
-    padded = any(cell[0] == "0" and len(cell) > 1 for cell in cells)
-    return padded or bool((np.diff([int(cell) for cell in cells]) == 1).all())
+def _are_ids(cells: list[str]) -> bool:
+    """Whether cells count up from 0 or 1, or are distinct codes such as `007` and `inst_1`."""
+    if cells in ([str(i + first) for i in range(len(cells))] for first in (0, 1)):
+        return True
+    coded = any(re.match(r"0\d", cell) or not is_number(cell) for cell in cells)
+    return coded and all(map(KEY.fullmatch, cells)) and len(set(cells)) == len(cells)

@@ -82,10 +82,11 @@ def _join_all(text: Text, phrases: Iterable[Phrase]) -> Text:
     return Text(text.tokens[:size], list(numbers), counts)
 
 
-def find_phrases(text: Text, settings: Settings) -> tuple[Text, list[Phrase]]:
+def find_phrases(text: Text, settings: Settings, known: list[Phrase]) -> tuple[Text, list[Phrase]]:
     """The text with its phrases joined by `_`, and the phrases, best first in each pass."""
     phrases: list[Phrase] = []
     for turn in range(1, settings.phrases + 1):
+        old = [phrase for phrase in known if phrase.found_in_pass == turn]  # of an earlier run
         words, counts, tokens = text.words, text.counts, int(text.counts.sum())
         # No word as frequent as tokens / threshold can reach the threshold.
         allowed = (counts > settings.min_count) & (counts * settings.phrase_threshold < tokens)
@@ -100,6 +101,7 @@ def find_phrases(text: Text, settings: Settings) -> tuple[Text, list[Phrase]]:
             Phrase(words[first[i]], words[second[i]], turn, int(together[i]), float(scores[i]))
             for i in np.flatnonzero(scores > settings.phrase_threshold)
         ]
+        found = list({phrase[:2]: phrase for phrase in old + found}.values())
         phrases += sorted(found, key=lambda phrase: (-phrase.score, phrase))
         text = _join_all(text, found)
     return text, phrases

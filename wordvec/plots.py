@@ -97,6 +97,7 @@ def plot_words(
     rows = [row for group in groups for row in group]
     points, axes_names = project(model.W1[rows], projection, seed)
     x, y = points.T
+    spans = np.ptp(points, axis=0).clip(1e-3)
     labels = [model.words[row] for row in rows]
     labels = [
         label if len(label) <= LONGEST_LABEL else label[:LONGEST_LABEL] + "…" for label in labels
@@ -123,7 +124,8 @@ def plot_words(
                     x[own & is_seed], y[own & is_seed], s=170, color=colour, marker="*", zorder=4
                 )
             )
-        axes.margins(0.12)
+        low, high = points.min(axis=0) - 0.12 * spans, points.max(axis=0) + 0.12 * spans
+        axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
         axes.set(
             xlabel=axes_names[0],
             ylabel=axes_names[1],
@@ -144,7 +146,6 @@ def plot_words(
                 ncols=1 + len(groups) // 60,
             )
         # Seeds choose their places first, and then the words in the thickest crowds.
-        spans = np.ptp(points, axis=0).clip(1e-9)
         crowd = (np.linalg.norm((points[:, None] - points) / spans, axis=2) < 0.08).sum(axis=1)
         order = np.lexsort((-crowd, ~is_seed))
         textalloc.allocate(

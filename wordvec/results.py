@@ -27,20 +27,23 @@ def table(
 
 def inert(cell: Any) -> Any:
     """An apostrophe before what a spreadsheet would take for a formula."""
-    risky = isinstance(cell, str) and (
-        cell.startswith(FORMULA_STARTS) or cell.lstrip().startswith(FORMULA_STARTS)
-    )
+    risky = isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS)
     return "'" + cell if risky and not is_number(cell) else cell
 
 
 def save_table(folder: Path, path: Path, frame: "pd.DataFrame") -> None:
+    decimals = {
+        name: [f"{x:.6f}" if x == x else "" for x in frame[name].tolist()]  # NaN is left blank
+        for name in frame
+        if frame[name].dtype.kind == "f"
+    }
     texts = {
         name: [*map(inert, frame[name].tolist())] for name in frame if frame[name].dtype.kind == "O"
     }
     text = (
-        frame.assign(**texts)
+        frame.assign(**texts, **decimals)
         .rename(columns=inert)
-        .to_csv(index=False, float_format="%.6f", lineterminator="\n")
+        .to_csv(index=False, lineterminator="\n")
     )
     save_result(folder, path, lambda partial: partial.write_bytes(text.encode()))
 

@@ -49,7 +49,9 @@ def context_files(model: Model) -> Iterator[tuple[str, list[str], np.ndarray]]:
             yield name, labels, matrix
 
 
-def read_context(folder: Path, settings: Settings, words: list[str]) -> np.ndarray:
+def read_context(folder: Path, settings: Settings, words: list[str]) -> np.ndarray | None:
+    if not any(folder.glob("savedW2*.data")):
+        return None
     stack = []
     for name in context_names(settings):
         labels, matrix = read_vectors(folder / name)

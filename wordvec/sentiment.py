@@ -160,7 +160,8 @@ def step(train: Labelled, dev: Labelled | None, model: Model, seed: int, output:
     """`--sentiment`"""
     outcome = classify_labelled(train, dev, model, seed)
     print(
-        f"Sentiment: trained on {outcome.trained_on:,} documents of {train.name}, and predicted "
+        f"Sentiment: trained on {outcome.trained_on:,} documents of {train.name} "
+        f"(labels: column {train.column}), and predicted "
         f"{len(outcome.predictions):,} {f'of {dev.name}' if dev else 'that were held out'}. "
         f"{outcome.without_known_words:,} have no known word."
     )

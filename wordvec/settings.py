@@ -198,6 +198,8 @@ def _checked(name: str, value: Any) -> Any:
     rules = FIELDS[name].metadata
     kind = rules["kind"]
     if kind is str:
+        if not isinstance(value, str | os.PathLike):
+            raise UsageError(f"{flag(name)} must be a name or a file's path, not {value!r:.40}.")
         return os.fspath(value)
     if kind is list:
         offsets = [number(name, offset, int, *rules["within"]) for offset in value]

@@ -26,8 +26,11 @@ ELEMENTS = (
 )
 TAG_MARK, LONGEST_TAG = "\x01", 30_000
 _VALUE = r"""(?:"[^"<>\n\x01]{0,2000}"|'[^'<>\n\x01]{0,2000}'|[^\s<>"'\x01]{1,2000}?)"""
-_INSIDE = rf"/?(?i:{ELEMENTS})(?: {{1,9}}[\w:-]{{1,40}} ?= ?{_VALUE}){{0,12}} {{0,9}}/?"
-TAGS = (re.compile(f"<{_INSIDE}>"), re.compile(f"&lt;{_INSIDE}(?:&gt;|>)"))
+_NAME = r" {1,9}[\w:-]{1,40}"
+_FLAG = r" (?i:alt|async|checked|controls|defer|disabled|hidden|required|selected)"
+_INSIDE = rf"/?(?i:{ELEMENTS})(?:{_NAME} ?= ?{_VALUE}|{_FLAG}){{0,12}} {{0,9}}/?"
+_UNSEEN = r"!--[^<\n\x01]{0,4000}?--|(?i:(script|style)[^<>\n\x01]{0,400}>[^<\n\x01]{0,20000}</\1)"
+TAGS = (re.compile(f"<(?:{_UNSEEN}|{_INSIDE})>"), re.compile(f"&lt;{_INSIDE}(?:&gt;|>)"))
 ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u2060\ufeff"))  # soft hyphen, word joiner, BOM
 PLAIN = INVISIBLE | {ord("’"): "'", ord("ʼ"): "'"} | dict.fromkeys([*range(32), 127, 0x200B], " ")

@@ -51,6 +51,11 @@ def read_vectors(path: Path, limit: int | None = None, encoding: str | None = No
         )
     if not words:
         raise reader.error(1, "there are no vectors here")
+    if reader.cut:
+        problem = f"{len(reader.cut):,} word(s) end inside a character, which is read as \ufffd"
+        log.warning(
+            "%s If the file is not UTF-8, give --encoding.", reader.error(min(reader.cut), problem)
+        )
     matrix.resize((len(words), reader.dim), refcheck=False)
     first = first_of_each(words)
     if len(first) < len(words):
@@ -71,24 +76,29 @@ class _Reader:
     def __init__(self, path: Path, file: IO[bytes], encoding: str | None) -> None:
         self.path, self.file, self.encoding = path, file, encoding
         self.codec = codec(encoding).removesuffix("-sig")
+        self.first, self.binary = 1, False  # the number of the first row's line
         self.start = file.read(BLOCK).removeprefix(codecs.BOM_UTF8)
         if self.start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise self.error(1, "this is UTF-16. Save the file as UTF-8")
-        self.first, self.binary = 1, False  # the number of the first row's line
         self.count: int | None = None
+        self.cut: list[int] = []  # the lines of words that end inside a character
         header = re.match(rb"\s*?(\d{1,18})[ \t]+(\d{1,18})[ \t]*(\r\n|\n|\r)", self.start)
         if header:
-            self.first = 1 + len(header[0].splitlines())
-            self.count, self.dim, self.start = (
-                int(header[1]),
-                int(header[2]),
-                self.start[header.end() :],
-            )
+            self.first, self.start = 1 + len(header[0].splitlines()), self.start[header.end() :]
+            self.count, self.dim = int(header[1]), int(header[2])
             self.binary = self.looks_binary()
-        else:
-            rows = [line.split() for line in self.start.splitlines()[:50] if line.strip()]
-            widths = [len(list(itertools.takewhile(_is_float, row[:0:-1]))) for row in rows]
-            self.dim = max(widths, key=widths.count, default=0)
+        rows = [line.split() for line in self.start.splitlines()[:50] if line.strip()]
+        widths = [len(list(itertools.takewhile(_is_float, row[:0:-1]))) for row in rows]
+        usual = max(widths, key=widths.count, default=0)
+        if not header:
+            unlabelled = all(DECIMAL.fullmatch(row[0]) for row in rows)  # the projector's .tsv
+            counts = usual == 1 and all(row[-1].isdigit() for row in rows)  # vocab.txt
+            self.dim = 0 if unlabelled or counts else usual
+        elif not self.binary and min(widths, default=0) > self.dim:
+            problem = (
+                f"the header says {self.dim:,} dimensions, but rows have {usual:,}. Correct it"
+            )
+            raise self.error(self.first - 1, problem)
         if not 1 <= self.dim <= MAX_FILE_DIM:
             raise self.error(
                 1,
@@ -104,17 +114,18 @@ class _Reader:
             )
 
     def looks_binary(self) -> bool:
-        """Text has a word and numbers on its first line. Raw floats hold control characters."""
-        line = self.start.lstrip().split(b"\n", 1)[0].split(b"\r", 1)[0].split()
-        if len(line) > self.dim > 1 and all(map(_is_float, line[-self.dim :])):
+        """Raw floats hold control characters. Text has a number after its first word."""
+        if re.search(rb"[\x00-\x08\x0e-\x1f]", self.start[:4096]) is None and len(self.start) > 400:
             return False
-        vector = self.start.partition(b" ")[2][: 4 * self.dim]
-        if self.dim == 1 and len(line) > 1 and _is_float(line[-1]):
-            return bool(re.search(rb"[\x00-\x08\x0e-\x1f]", self.start[:4096]))
-        return bool(
-            re.search(rb"[\x00-\x08\x0e-\x1f]", self.start[:4096])
-            or re.search(rb"[^-+.,\w\s]", vector)
-            and not (len(line) > 1 and _is_float(line[-1]))
+        line = re.split(rb"[\r\n]", self.start.lstrip(), maxsplit=1)[0].split()
+        numbers = len(list(itertools.takewhile(_is_float, line[:0:-1])))
+        if numbers >= self.dim > 1:
+            return False
+        unprintable = re.search(rb"[^\t\r\n -~]", self.start.partition(b" ")[2][: 4 * self.dim])
+        return (
+            b"\0" in self.start[:4096]
+            or (not numbers and (len(self.start) > 400 or bool(unprintable)))
+            or (self.dim == 1 and len(self.start) > 400)
         )
 
     def error(self, line: int, problem: str) -> InputError:
@@ -134,7 +145,8 @@ class _Reader:
         except UnicodeDecodeError as error:
             if error.end < len(data) or error.reason != "unexpected end of data":
                 raise not_decodable(self.path, line, self.encoding) from None
-            return data.decode(self.codec, "replace")  # the C tool cuts long words at any byte
+            self.cut.append(line)  # the C tool cuts long words at any byte
+            return data.decode(self.codec, "replace")
 
     def lines(self, limit: int | None) -> Iterator[list[tuple[int, bytes]]]:
         """The rows of a text file with their line numbers, a block at a time."""
@@ -244,7 +256,7 @@ def _cut_short(unended: bytes, previous: bytes) -> bool:
     *others, last = (
         len(n.partition(b".")[2]) for n in previous.split()[1:] + unended.split()[1:] or [b""]
     )
-    return len(others) > 8 and last < min(others)
+    return len(others) > 3 and last < min(others) == max(others)
 
 
 def without_spaces(words: Sequence[str], matrix: np.ndarray) -> Part:

@@ -2,13 +2,16 @@
 
 import dataclasses
 import hashlib
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
+from wordvec.corpus import Phrase
 from wordvec.errors import UsageError, log
 from wordvec.model import Model
 from wordvec.settings import COUNT_MODELS, Settings, why_unused
+from wordvec.tokenizer import stop_words
 from wordvec.vector_files import without_spaces
 
 
@@ -39,6 +42,23 @@ def inherited(old: Model, options: dict[str, Any]) -> dict[str, Any]:
             k: v for k, v in saved.items() if k not in dropped and not why_unused(k, now)
         } | options
     return same_dim(old, options)
+
+
+def text_rules(
+    old: Model | None, settings: Settings
+) -> tuple[Collection[str], list[Phrase], frozenset[str]]:
+    """The words that stay however rare they are, the phrases known so far, and the stop words."""
+    run = old.run if old else None
+    same_list = run and run.settings.stopwords == settings.stopwords  # whose file may have moved
+    stop = run.stop_words if run and same_list else stop_words(settings.stopwords)
+    keep = (
+        ()
+        if old is None
+        else old.rows
+        if settings.keep_case
+        else {word.lower() for word in old.rows}
+    )
+    return keep, run.phrases if run else [], stop
 
 
 def _has_true_context(old: Model, settings: Settings) -> bool:
@@ -97,8 +117,8 @@ def with_old_words(old: Model, new: Model) -> Model:
     assert new.run is not None and new.W2 is not None
     if old.run is None:
         old = Model(*without_spaces(old.words, old.W1))
-    have, settings = set(new.words), new.run.settings
-    lacking = [row for row, word in enumerate(old.words) if word not in have]
+    settings = new.run.settings
+    lacking = np.setdiff1d(np.arange(len(old)), _old_rows(old, new.words, settings)).tolist()
     words = new.words + [old.words[row] for row in lacking]
     before = dict(zip(old.words, old.run.counts.tolist(), strict=False)) if old.run else {}
     counts = np.pad(new.run.counts, (0, len(lacking))) + [before.get(word, 0) for word in words]
