@@ -326,3 +326,11 @@ def test_the_quality_floor_on_real_text(review_run):
 def test_ratios_read_the_saved_runs_corpus_by_its_rules(cli, trained):
     asked = cli("--ratios cat red rare4 dog", 1)
     assert asked.out.startswith("Corpus: topics.txt") and "too rare" in asked.err
+
+
+def test_the_best_preset_learns_from_a_small_corpus_and_saves_both_matrices_combined():
+    model = word2vec.trainer(word2vec.loadData(topic_lines(), preset="best"))
+    assert {word for word, _ in word2vec.getneighbors("cat", 7, model=model)} < set(TOPICS[0])
+    plain = word2vec.trainer(word2vec.loadData(topic_lines(), preset="best"), combine=False)
+    both = plain.W1 + plain.W2
+    np.testing.assert_allclose(model.W1, both - both.mean(axis=0), atol=1e-6)

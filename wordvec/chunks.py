@@ -13,7 +13,7 @@ from wordvec.terms import MAX_SEGMENTS
 
 SEGMENT = 10_000  # centre words to a line of nll.csv
 FEWEST_CHUNKS = 100  # in a run, so that the rate falls in small steps even on a tiny corpus
-GROWTH = 16  # a chunk is at most this many times smaller than all that came before it
+GROWTH = 8  # a chunk is at most this many times smaller than all that came before it
 
 # A centre word: where it is in the chunk's text, its input row, and how far its window reaches.
 CENTRE = np.dtype(

@@ -136,7 +136,14 @@ MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
 
 def best_for(words: int) -> dict[str, Any]:
     """The part of the `best` preset that follows the size of the corpus."""
-    return {"dim": 192, "epochs": 10, "learning_rate": 0.05, "sample": 3e-5}
+    if words >= 10_000_000:
+        return {"dim": 208, "window": 7, "epochs": 8, "learning_rate": 0.045, "sample": 7e-5}
+    if words >= 3_000_000:
+        return {"dim": 160, "window": 8, "epochs": 9, "learning_rate": 0.05, "sample": 1e-4}
+    # Under a million words there is less to thin out, and time for more passes.
+    scarcity = min(100, max(1, 1e6 / max(1, words)))
+    epochs, sample = round(12 * scarcity**0.25), 1e-4 * scarcity
+    return {"dim": 128, "window": 8, "epochs": epochs, "learning_rate": 0.075, "sample": sample}
 
 
 def flag(name: str) -> str:

@@ -16,7 +16,7 @@ from wordvec.threads import result
 
 ENTRIES_AT_A_TIME = 2**21
 SMALL = 2000  # words; up to here the SVD is dense and exact
-POWER_STEPS, SPARE_DIMENSIONS = 4, 28
+POWER_STEPS, SPARE_DIMENSIONS = 3, 20
 
 
 def ppmi(job: Job) -> Any:
