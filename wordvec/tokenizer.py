@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -64,11 +65,11 @@ def normal(word: str) -> str:
 
 
 @cache
-def _words() -> Callable[[str], list[str]]:
-    import regex
-
-    run = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"  # U+200C and U+200D join the letters of one word
-    return regex.compile(rf"(<(?i:unk)>|{run}(?:['\u200c\u200d]{run})*)|\S").findall
+def _words(ascii_only: bool) -> Callable[[str], list[str]]:
+    """Python's own `re` is the faster, but only `regex` knows which characters are marks."""
+    run = "[A-Za-z0-9]+" if ascii_only else r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
+    pattern = rf"(<(?i:unk)>|{run}(?:['\u200c\u200d]{run})*)|\S"  # those two join a word's letters
+    return import_module("re" if ascii_only else "regex").compile(pattern).findall
 
 
 @cache
@@ -100,7 +101,7 @@ def tokenize(text: str, settings: Settings) -> list[str]:
         words += [BREAK] if i else []
         for piece in normal(part).split():
             if settings.tokenizer == "words":
-                words += _words()(piece)
+                words += _words(piece.isascii())(piece)
             else:
                 words += _nltk()(piece) if settings.tokenizer == "nltk" else [piece]
     if not settings.keep_case:
