@@ -14,7 +14,7 @@ import numpy as np
 import word2vec
 from benchmarks import measure
 from benchmarks.measure import CORES, SCORE_NAMES, Timing
-from wordvec.settings import Settings, resolve
+from wordvec.settings import Settings, best_for, resolve
 
 
 def gensim_options(s: Settings) -> dict[str, Any]:
@@ -89,10 +89,10 @@ def ours(flags: list[Any], text: Path, work: Path, s: Settings) -> tuple[Timing,
 
 def run_workload(workload: str, args: argparse.Namespace, work: Path) -> None:
     preset, _, dim = workload.partition(":")
-    theirs = {"preset": "word2vec" if preset == "best" else preset, "dim": int(dim or 100)}
-    corpus = word2vec.loadData(args.corpus, preset=theirs["preset"], unk="drop")
+    theirs = {"preset": preset, "dim": int(dim or 100)}
+    corpus = word2vec.loadData(args.corpus, preset=preset, unk="drop")
     text = measure.write_tokenised(corpus, work / "text.txt")
-    flags = ["--preset", preset, *(["--dim", dim] if dim else [])]
+    flags = ["--preset", preset, "--dim", theirs["dim"]]
     programs: dict[str, Callable[[Path, Path, Settings], tuple[Timing, Path]]] = {
         "ours": partial(ours, [*flags, "--corpus", text, *measure.TOKENISED]),
         "gensim": gensim,
@@ -102,11 +102,12 @@ def run_workload(workload: str, args: argparse.Namespace, work: Path) -> None:
         programs["fastText"] = fasttext
     if preset == "homework":
         programs["ours, from raw text"] = partial(ours, [*flags, "--corpus", args.corpus])
-    measure.warm_up(
-        work / "ours",
-        "--dim",
-        word2vec.loadData(text, preset=preset).settings(dim=int(dim) if dim else None).dim,
-    )
+    measure.warm_up(work / "ours", *flags)
+    if best := args.best and theirs == {"preset": "word2vec", "dim": 100}:
+        programs["ours, `--preset best`"] = partial(
+            ours, ["--preset", "best", "--corpus", text, *measure.TOKENISED]
+        )
+        measure.warm_up(work / "ours", "--dim", best_for(int(corpus.counts.sum()))["dim"])
 
     timings: dict[str, list[Timing]] = {name: [] for name in programs}
     scores: dict[str, list[list[float]]] = {name: [] for name in programs}
@@ -123,13 +124,12 @@ def run_workload(workload: str, args: argparse.Namespace, work: Path) -> None:
             model = word2vec.load_model(vectors, context=False)
             timings[name].append(timing)
             scores[name].append(
-                measure.quality(model)
-                + (measure.quality(model, half=1) if preset == "best" else [])
+                measure.quality(model) + (measure.quality(model, half=1) if best else [])
             )
 
     size = f"{corpus.counts.sum():,} tokens, {len(corpus.words):,} words"
     title = f"{Path(args.corpus).name}, {workload}: {size}"
-    held_out = [f"{name}, odd items" for name in SCORE_NAMES] if preset == "best" else []
+    held_out = [f"{name}, odd items" for name in SCORE_NAMES] if best else []
     measure.header(
         title,
         "Program",
@@ -163,11 +163,11 @@ def main() -> None:
         nargs="+",
         default=["homework", "word2vec:100", "word2vec:300"],
         metavar="PRESET[:DIM]",
-        help="against `best`, the peers run their defaults",
     )
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=PATH")
     parser.add_argument("--repeats", type=int, default=3, help="fastText runs once")
     parser.add_argument("--gensim-repeats", type=int, help="fewer, for a large corpus")
+    parser.add_argument("--best", action="store_true", help="add that preset to word2vec:100")
     parser.add_argument("--no-fasttext", action="store_true")
     args = parser.parse_args()
     for workload in args.workloads:

@@ -272,7 +272,7 @@ def test_gloves_step_follows_finite_differences():
         return 0.6 * (values[0, :17] @ values[1, :17] + values[:, 17].sum() - 1.5) ** 2 / 2
 
     rounds = schedule.plan_rounds(
-        np.array([(0, 0, 0.6, 1.5)], glove.ENTRY), np.array([[0, 1]]), 0, 1
+        np.array([(0, 0, 0.6, 1.5)], glove.ENTRY), np.array([[[0, 1]]]), 0, 1
     )
     sides = [glove.Side(as_rows(W[i:]), as_rows(squares[i:]), bias[i:]) for i in (0, 1)]
     assert glove.descend(*sides, rounds, np.float32(0.05))

@@ -74,6 +74,14 @@ def test_a_negative_is_another_word_even_if_the_table_hardly_has_one():
     assert Counter(map(tuple, terms[:, 1:3].tolist())) == {(0, 1): 199_994, (1, 0): 399_988}
 
 
+def test_cells_that_outgrow_their_guess_lose_no_term():
+    lines = [f"a{i} b{i} " * 2000 for i in range(16)] * 2  # each word's contexts lie in one block
+    corpus = corpus_of(lines)
+    terms = reference.listed_terms(corpus, context=[1])
+    found = Counter((corpus.words[c], corpus.words[w], 1) for c, w, t, *_ in terms if t)
+    assert found == plain_pairs(corpus, [1]) and len(terms) == 3 * found.total()
+
+
 def test_a_corpus_that_is_mostly_one_word_trains():
     rng = np.random.default_rng(0)
     words = np.where(rng.random(200_000) < 0.9, "spam", rng.choice(list("abcdefghij"), 200_000))

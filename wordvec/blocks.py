@@ -22,6 +22,7 @@ class Blocks:
         for word in heavy:
             load, self.block[word] = lightest[0]
             heapq.heapreplace(lightest, (load + float(work[word]), lightest[0][1]))
+        self.shares = np.bincount(self.block, work, count) / max(work.sum(), 1e-300)
         self.word = np.argsort(self.block, kind="stable")  # of each row
         self.row = np.argsort(self.word).astype(np.int32)  # of each word
         self.edges = np.searchsorted(self.block[self.word], np.arange(count + 1))

@@ -12,7 +12,7 @@ from wordvec.settings import Settings
 from wordvec.terms import MAX_SEGMENTS
 
 SEGMENT = 10_000  # centre words to a line of nll.csv
-FEWEST_CHUNKS = 100  # in a run, so that the rate falls in small steps even on a tiny corpus
+FEWEST_CHUNKS = 64  # in a run, so that the rate falls in small steps even on a tiny corpus
 GROWTH = 8  # a chunk is at most this many times smaller than all that came before it
 
 # A centre word: where it is in the chunk's text, its input row, and how far its window reaches.

@@ -106,7 +106,7 @@ def list_entries(job: Job) -> tuple[Blocks, np.ndarray, np.ndarray]:
 
     tape, all_edges = Tape(ENTRY), []
     for filed, edges in job.team.stream(list_block, range(count)):
-        all_edges.append(edges + tape.size)
+        all_edges.append(np.column_stack([edges[:-1], edges[1:]]) + tape.size)
         tape.append(filed)
     return blocks, tape.finish(), np.array(all_edges)
 

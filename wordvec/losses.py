@@ -23,6 +23,23 @@ class Pairs(NamedTuple):
     words: np.ndarray
 
 
+class Cells(NamedTuple):
+    """Room for the terms of one input block: a stretch of `terms` for each output block."""
+
+    terms: np.ndarray
+    cursor: np.ndarray
+    limit: np.ndarray
+
+
+@inline
+def file_term(cells: Cells, term: int) -> None:
+    """A full cell goes on counting, so that the caller learns how much room it needs."""
+    at = cells.cursor[block_of(term)]
+    cells.cursor[block_of(term)] = at + 1
+    cells.terms[uint64(min(at, cells.limit[block_of(term)]))] = term
+    touch(cells.terms, at + 24)
+
+
 @inline
 def draw(table: np.ndarray, random: int) -> int:
     """One entry of an alias table: a fair die picks the slot, and a biased coin its side."""
@@ -38,16 +55,13 @@ def _sampled_terms(
     negatives: int,
     redraw: bool,
     stream: int,
-    terms: np.ndarray,
-    sizes: np.ndarray,
+    cells: Cells,
 ) -> None:
-    at, random, slots = uint64(0), uint64(stream), table.ravel()
+    random, slots = uint64(stream), table.ravel()
     for i in range(len(pairs.words)):
         source, word = pairs.sources[i], uint32(pairs.words[i])
         true = target[word]
-        terms[at] = source + true + 1
-        sizes[block_of(true)] += 1
-        at += uint64(1)
+        file_term(cells, source + true + 1)
         for _ in range(negatives):
             random = advance(random)
             touch(slots, 3 * below(foresee(random), len(table)))
@@ -60,9 +74,7 @@ def _sampled_terms(
                         break
                 else:
                     drawn = target[1 if word == 0 else 0]
-            terms[at] = source + drawn
-            sizes[block_of(drawn)] += 1
-            at += uint64(1)
+            file_term(cells, source + drawn)
 
 
 class Sampled:
@@ -88,11 +100,9 @@ class Sampled:
             shift = np.log(settings.negatives * noise * len(counts))[self.blocks.word]
             self.shift = np.repeat(shift, settings.positions).astype(np.float32)
 
-    def list_terms(self, pairs: Pairs, stream: int, terms: np.ndarray, sizes: np.ndarray) -> None:
-        """Write the pairs' terms, and count those of each output block in `sizes`."""
-        _sampled_terms(
-            pairs, self.target, self.table, self.negatives, self.redraw, stream, terms, sizes
-        )
+    def list_terms(self, pairs: Pairs, stream: int, cells: Cells) -> None:
+        """File the pairs' terms in the cells."""
+        _sampled_terms(pairs, self.target, self.table, self.negatives, self.redraw, stream, cells)
 
 
 def drawn_shares(table: np.ndarray) -> np.ndarray:
@@ -122,16 +132,11 @@ def huffman_paths(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
 
 
 @jit
-def _path_terms(
-    pairs: Pairs, edges: np.ndarray, path: np.ndarray, terms: np.ndarray, sizes: np.ndarray
-) -> None:
-    at = uint64(0)
+def _path_terms(pairs: Pairs, edges: np.ndarray, path: np.ndarray, cells: Cells) -> None:
     for i in range(len(pairs.words)):
         word = uint32(pairs.words[i])
         for step in range(edges[word], edges[word + 1]):
-            terms[at] = pairs.sources[i] + path[uint64(step)]
-            sizes[block_of(path[uint64(step)])] += 1
-            at += uint64(1)
+            file_term(cells, pairs.sources[i] + path[uint64(step)])
 
 
 class Tree:
@@ -146,9 +151,9 @@ class Tree:
         self.blocks = Blocks(np.bincount(nodes, np.repeat(seen, lengths)), blocks)
         self.path = targets(self.blocks.row, self.blocks.block)[nodes] + codes.astype(np.uint32)
 
-    def list_terms(self, pairs: Pairs, stream: int, terms: np.ndarray, sizes: np.ndarray) -> None:
-        """Write the pairs' terms, and count those of each output block in `sizes`."""
-        _path_terms(pairs, self.edges, self.path, terms, sizes)
+    def list_terms(self, pairs: Pairs, stream: int, cells: Cells) -> None:
+        """File the pairs' terms in the cells."""
+        _path_terms(pairs, self.edges, self.path, cells)
 
 
 def position_steps(settings: Settings) -> np.ndarray:

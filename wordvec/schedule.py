@@ -13,16 +13,17 @@ from wordvec.blocks import Blocks
 from wordvec.chunks import SEGMENT, Chunk, Place, chunks, group_by_word, keep_shares
 from wordvec.compiled import jit
 from wordvec.corpus import Corpus
-from wordvec.losses import Pairs, Sampled, Tree, position_steps
+from wordvec.losses import Cells, Pairs, Sampled, Tree, position_steps
 from wordvec.rounds import Rounds
 from wordvec.rows import as_rows, touch
 from wordvec.settings import Settings
-from wordvec.terms import SLACK, block_of, source
+from wordvec.terms import SLACK, source
 from wordvec.threads import Team
 
 # For corpora of at least so many tokens: how many blocks, and about how many terms to a chunk.
 # More blocks can keep more cores busy, and need longer chunks to make each fetched row pay.
-SIZES = ((0, 8, 2**21), (4_000_000, 12, 2**23), (10_000_000, 36, 2**24))
+SIZES = ((0, 8, 2**22), (4_000_000, 12, 2**23), (10_000_000, 36, 2**24))
+SPARE = SLACK + 200  # terms of room in each cell beyond its guess
 WORTH_THREADS = 20_000  # terms in a chunk
 
 
@@ -65,12 +66,12 @@ def run_rounds(team: Team, rounds: Rounds, kernel: Callable[[], bool]) -> None:
     team.run([work] * (min(team.size, len(rounds.nll)) if busy else 1))
 
 
-def plan_rounds(terms: np.ndarray, edges: np.ndarray, first: int, segments: int) -> Rounds:
-    """Round r pairs input block i with output block i + r + first. `edges[i]` bounds i's cells."""
-    blocks = len(edges)
+def plan_rounds(terms: np.ndarray, spans: np.ndarray, first: int, segments: int) -> Rounds:
+    """Round r pairs input block i with output block i + r + first. spans[i, j] bounds a cell."""
+    blocks = len(spans)
     j, turn = np.divmod(np.arange(blocks * blocks), blocks)
     i = (j - turn - first) % blocks
-    cells = np.column_stack([edges[i, j], edges[i, j + 1]])
+    cells = spans[i, j]
     # 16 spare numbers keep two threads' sums off one cache line.
     return Rounds(terms, cells, np.zeros((blocks, segments + 16)), np.zeros(blocks, np.int64))
 
@@ -103,15 +104,6 @@ def all_pairs(chunk: Chunk, offsets: np.ndarray) -> Pairs:
     pairs = Pairs(np.empty(room, np.int64), np.empty(room, np.int32))
     count = context_pairs(chunk.text, chunk.centres, offsets, np.zeros_like(offsets), pairs)
     return Pairs(pairs.sources[:count], pairs.words[:count])
-
-
-@jit
-def _file_terms(listed: np.ndarray, cursor: np.ndarray, terms: np.ndarray) -> None:
-    for term in listed:
-        at = cursor[block_of(term)]
-        cursor[block_of(term)] = at + 1
-        terms[uint64(at)] = term
-        touch(terms, at + 24)
 
 
 class SkipGram:
@@ -175,29 +167,38 @@ class SkipGram:
 
     def list_terms(self, chunk: Chunk) -> Rounds:
         """All the chunk's terms, each in the cell of its input block and its output block."""
-        edges, lock = np.zeros((self.count, self.count + 1), np.int64), threading.Lock()
+        spans, lock = np.zeros((self.count, self.count, 2), np.int64), threading.Lock()
         streams = chunk.streams.integers(2**63, size=self.count).tolist()
-        # The most there can be. Pages that no term is written to cost no memory.
-        room = len(chunk.centres) * len(self.offsets) * self.loss.most_terms + self.count * SLACK
-        if len(self.terms) < room:
-            self.terms = np.empty(4 * room, np.int64)
+        # The most that a guess and a second try can take. Pages with no term cost no memory.
+        guess = 1.2 * self.loss.mean_terms
+        size = len(chunk.centres) * len(self.offsets) * (guess + self.loss.most_terms)
+        if len(self.terms) < size + (spare := 2 * SPARE * self.count**2):
+            longest = min(self.largest, len(self.job.corpus.tokens))  # as chunks will grow to be
+            growth = max(1, longest / (chunk.end.tokens - chunk.start.tokens))
+            self.terms = np.zeros(int(1.2 * growth * size) + spare, np.int64)
         used = 0
 
         def list_block(i: int) -> None:
             nonlocal used
             pairs = self.pairs(chunk, i)
-            listed = self.room("terms", len(pairs.words) * self.loss.most_terms, np.int64)
-            sizes = np.zeros(self.count + 16, np.int64)
-            self.loss.list_terms(pairs, streams[i], listed, sizes[1:])
-            ends = sizes[: self.count + 1].cumsum()
-            with lock:
-                edges[i], used = used + ends, used + ends[-1] + SLACK
-            _file_terms(listed[: ends[-1]], edges[i].copy(), self.terms)
-            self.terms[edges[i, -1] : edges[i, -1] + SLACK] = 0  # read ahead, never applied
+            sizes = (len(pairs.words) * guess * self.loss.blocks.shares).astype(int)
+            while True:  # twice at most: a text that belies the guess gives its own sizes
+                with lock:
+                    ends = used + (sizes + SPARE).cumsum()
+                    used = ends[-1]
+                starts = ends - sizes - SPARE
+                own = np.zeros(2 * self.count + 32, np.int64)  # on no other thread's cache lines
+                cells = Cells(self.terms, own[16 : 16 + self.count], own[16 + self.count : -16])
+                cells.cursor[:], cells.limit[:] = starts, ends - SLACK
+                self.loss.list_terms(pairs, streams[i], cells)
+                if (cells.cursor <= cells.limit).all():
+                    break
+                sizes = cells.cursor - starts
+            spans[i, :, 0], spans[i, :, 1] = starts, cells.cursor
 
         self.job.team.run([self.upcoming, *(partial(list_block, i) for i in range(self.count))])
         first = int(chunk.streams.integers(self.count))
-        return plan_rounds(self.terms, edges, first, segments_in(chunk))
+        return plan_rounds(self.terms, spans, first, segments_in(chunk))
 
     def descend(self, chunk: Chunk, rate: float, inputs: np.ndarray | None = None) -> Loss:
         """Train on one chunk. The terms' input rows are those of W, unless others are given."""
