@@ -332,5 +332,5 @@ def test_the_best_preset_learns_from_a_small_corpus_and_saves_both_matrices_comb
     model = word2vec.trainer(word2vec.loadData(topic_lines(), preset="best"))
     assert {word for word, _ in word2vec.getneighbors("cat", 7, model=model)} < set(TOPICS[0])
     plain = word2vec.trainer(word2vec.loadData(topic_lines(), preset="best"), combine=False)
-    both = plain.W1 + plain.W2
+    both = plain.W1 + plain.W2 / 2
     np.testing.assert_allclose(model.W1, both - both.mean(axis=0), atol=1e-6)

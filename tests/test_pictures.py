@@ -43,6 +43,16 @@ def test_the_map_has_ten_groups_and_no_label_hides_another(review_run, drawn, pr
     assert Path("outputs/words.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_labels_keep_apart_in_a_dense_crowd(drawn):
+    vectors = np.random.default_rng(0).normal(size=(100, 5)).astype(np.float32)
+    vectors[:10] *= 8
+    words = [f"longword{i}" for i in range(100)]
+    word2vec.plot_words(words, top=0, model=Model(words, vectors))
+    boxes = [text.get_window_extent().padded(-1) for text in drawn[0].axes[0].texts]
+    assert len(boxes) == 100
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+
+
 def test_pca_is_scikit_learns():
     vectors = np.random.default_rng(0).normal(size=(30, 8))
     np.testing.assert_allclose(

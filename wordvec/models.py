@@ -47,9 +47,7 @@ def output_shape(words: int, settings: Settings) -> tuple[int, ...]:
 
 def word_vectors(W1: np.ndarray, W2: np.ndarray, settings: Settings) -> np.ndarray:
     """What savedW1.data holds."""
-    if settings.model != "glove" and not settings.combine:
-        return W1
-    both = W1 + W2
-    return (
-        both - both.mean(axis=0, dtype=np.float64).astype(np.float32) if settings.combine else both
-    )
+    if settings.combine:
+        both = W1 + W2 / 2
+        return both - both.mean(axis=0, dtype=np.float64).astype(np.float32)
+    return W1 + W2 if settings.model == "glove" else W1

@@ -91,7 +91,7 @@ def plot_words(
 ) -> None:
     """Draw each word and its `top` neighbours, with a colour for each group."""
     import textalloc
-    from matplotlib import colormaps
+    from matplotlib import colormaps, patheffects
 
     groups = word_groups(model, [words] if isinstance(words, str) else words, top)
     rows = [row for group in groups for row in group]
@@ -110,6 +110,7 @@ def plot_words(
     group_of = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
     colours = [palette[group if top else 0] for group in group_of]
     is_seed = np.diff(group_of, prepend=-1) > 0
+    bold = is_seed * bool(top and "".join(labels).isascii())  # other fonts may have no bold
     scale = max(0.7, (len(rows) / 100) ** 0.5)
     with picture(path, (15 * scale, 10.5 * scale), labels, layout=None) as figure:
         axes = figure.add_axes(
@@ -156,9 +157,9 @@ def plot_words(
             x_scatter=x,
             y_scatter=y,
             scatter_sizes=cast(Any, np.where(is_seed, 7, 3)),  # in pixels
-            avoid_label_lines_overlap=True,
+            path_effects=[patheffects.withStroke(linewidth=3, foreground="white")],  # over lines
             textsize=[12 if is_seed[i] else 10 for i in order],
-            fontweight=["bold" if is_seed[i] and top else "normal" for i in order],
+            fontweight=["bold" if bold[i] else "normal" for i in order],
             textcolor=[colours[i] for i in order],
             linecolor=[colours[i] for i in order],
             linewidth=0.4,

@@ -70,7 +70,7 @@ class Settings:
     x_max: float = _setting(
         100.0, "Model", float, "the count at which GloVe's weight reaches 1", within=(1e-6, 1e12)
     )
-    combine: bool = _setting(False, "Model", bool, "save W + W', less its mean, as savedW1.data")
+    combine: bool = _setting(False, "Model", bool, "save W + W'/2, less its mean, as savedW1.data")
 
     epochs: int = _setting(5, "Training", int, "passes over the corpus", within=(1, 100_000))
     learning_rate: float = _setting(
@@ -137,7 +137,7 @@ MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
 def best_for(words: int) -> dict[str, Any]:
     """The part of the `best` preset that follows the size of the corpus."""
     if words >= 10_000_000:
-        return {"dim": 208, "window": 7, "epochs": 8, "learning_rate": 0.045, "sample": 7e-5}
+        return {"dim": 224, "window": 7, "epochs": 9, "learning_rate": 0.04, "sample": 6e-5}
     if words >= 3_000_000:
         return {"dim": 160, "window": 8, "epochs": 9, "learning_rate": 0.05, "sample": 1e-4}
     # Under a million words there is less to thin out, and time for more passes.
