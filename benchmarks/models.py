@@ -42,6 +42,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", default="sample")
     parser.add_argument("--gensim", action="store_true", help="also train the models that it has")
+    parser.add_argument("--only", default="", help="just the rows whose flags hold this text")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         work, base = Path(name), ["--preset", "word2vec"]
@@ -50,7 +51,7 @@ def main() -> None:
             word2vec.loadData(args.corpus, preset="word2vec", min_count=1), work / "text.txt"
         )
         measure.header(Path(args.corpus).name, "Flags", "Training, s", "MB", *SCORE_NAMES, "Note")
-        for flags in MODELS + SWEEP:
+        for flags in [flags for flags in MODELS + SWEEP if args.only in flags]:
             measure.warm_up(run, *base, *flags.split())
             ours = measure.train(run, *base, *flags.split(), "--corpus", text, *measure.TOKENISED)
             model, note = word2vec.load_model(run, context=False), ""

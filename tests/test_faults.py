@@ -55,6 +55,15 @@ def test_an_edited_result_is_kept_and_an_unedited_one_is_replaced(cli, trained):
     assert [p.read_bytes() for p in Path("outputs/history").glob("*/*")] == [edited]
 
 
+def test_edited_results_for_a_vector_file_are_kept_too_and_python_leaves_no_litter(cli, trained):
+    cli("--vectors outputs/savedW2.data --neighbors cat")
+    write("outputs/savedW2/prob7output.txt", "mine")
+    cli("--vectors outputs/savedW2.data --neighbors cat")
+    assert [p.read_text() for p in Path("outputs/savedW2/history").glob("*/*")] == ["mine"]
+    word2vec.write_intrinsic("simlex", "here/p.csv")
+    assert os.listdir("here") == ["p.csv"]
+
+
 def test_a_loaded_run_saves_whole(trained):
     word2vec.save_model(trained, "copy")
     assert files("copy") | {"run.json": b""} == files() | {"run.json": b""}

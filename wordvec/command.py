@@ -101,6 +101,10 @@ class Command:
             self.labelled = read_labelled(
                 train, args.sentiment[1:], args.text_column, args.label_column, args.encoding
             )
+        if (args.vectors or args.compare) and any(
+            getattr(args, step) is not None for step in flags.WRITING_STEPS
+        ):
+            folder.adopt(self.output)
 
     def refuse_replacing_inputs(self) -> None:
         args = self.args

@@ -48,6 +48,7 @@ STEPS: dict[str, tuple[str, dict[str, Any]]] = {
     "export": ("the vectors as .txt, .bin, or the projector's .tsv", {"metavar": "FILE"}),
 }
 VECTOR_STEPS = tuple(step for step in STEPS if step not in ("train", "ratios", "compare"))
+WRITING_STEPS = STEPS.keys() - {"lookup", "similarity", "odd_one_out", "ratios"}
 
 # Each option that is not a setting: its group, the steps that use it, its help and its form.
 OPTIONS: dict[str, tuple[str, tuple[str, ...], str, dict[str, Any]]] = {

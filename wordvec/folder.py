@@ -181,18 +181,29 @@ def save_run(
     log.info("Wrote %s", ", ".join(str(folder / name) for name in new))
 
 
-def save_result(folder: Path, path: Path, write: Callable[[Path], object]) -> None:
-    """Write a result file. One that is there, and is not as we wrote it, goes to history/ first."""
+def adopt(folder: Path) -> None:
+    """Make this an output folder, though it holds no run."""
     prepare(folder)
+    (folder / WRITTEN).touch()
+
+
+def save_result(folder: Path, path: Path, write: Callable[[Path], object]) -> None:
+    """Write a file, all or nothing. If `folder` is an output folder, and a file is in the way that
+    is not as we wrote it, that file is first kept in its history/.
+    """
     with replacing(path) as partial:
         write(partial)
-        with opened(folder):
-            written, digest = _written(folder), sha256(partial)
-            inside = path.resolve().parent == folder.resolve()
-            if path.exists() and sha256(path) not in (digest, inside and written.get(path.name)):
-                kept = shutil.copy2(path, _new_history(folder) / path.name)
-                log.info("The %s that was there is kept as %s", path.name, kept)
-            if inside:
-                with replacing(folder / WRITTEN) as record:
-                    record.write_text(json.dumps(written | {path.name: digest}, indent=1))
+        if (folder / "savedW1.data").exists() or (folder / WRITTEN).exists():
+            with opened(folder):
+                _keep_edited(folder, path, sha256(partial))
     log.info("Wrote %s", path)
+
+
+def _keep_edited(folder: Path, path: Path, new_hash: str) -> None:
+    written, inside = _written(folder), path.resolve().parent == folder.resolve()
+    if path.exists() and sha256(path) not in (new_hash, inside and written.get(path.name)):
+        kept = shutil.copy2(path, _new_history(folder) / path.name)
+        log.info("The %s that was there is kept as %s", path.name, kept)
+    if inside:
+        with replacing(folder / WRITTEN) as record:
+            record.write_text(json.dumps(written | {path.name: new_hash}, indent=1))

@@ -139,7 +139,7 @@ def best_for(words: int) -> dict[str, Any]:
     if words >= 10_000_000:
         return {"dim": 224, "window": 7, "epochs": 9, "learning_rate": 0.04, "sample": 6e-5}
     if words >= 3_000_000:
-        return {"dim": 160, "window": 8, "epochs": 9, "learning_rate": 0.05, "sample": 1e-4}
+        return {"dim": 128, "window": 5, "epochs": 10, "learning_rate": 0.04, "sample": 5e-4}
     # Under a million words there is less to thin out, and time for more passes.
     scarcity = min(100, max(1, 1e6 / max(1, words)))
     epochs, sample = round(12 * scarcity**0.25), 1e-4 * scarcity

@@ -27,24 +27,23 @@ FULL_CURVATURE = 2  # rate * Σ p |h|² for a row of W', which bounds its loss's
 class Softmax:
     def __init__(self, job: Job) -> None:
         self.job, size, settings = job, len(job.W1), job.settings
+        self.foretold = False
         self.offsets = np.array(settings.offsets)
         self.batch = int(np.clip(size // 4, 32, BATCH))
         self.edges = np.linspace(0, size, -(-size // TILE) + 1).astype(int)
         self.room = np.empty(size * self.batch, np.float32)
 
     def chunks(self, place: Place) -> Iterator[Chunk]:
-        total, began = self.job.settings.epochs * len(self.job.corpus.tokens), time.monotonic()
         with threadpool_limits(1, "blas"):
-            for i, chunk in enumerate(self.job.chunks(SEGMENT, place)):
-                yield chunk
-                if i == 0:
-                    left = (
-                        (time.monotonic() - began)
-                        * (total - place.tokens)
-                        / (chunk.end.tokens - place.tokens)
-                    )
-                    spell = f"{left / 60:,.0f} minutes" if left > 120 else f"{max(1, left):.0f} s"
-                    log.info("The exact softmax will take about %s.", spell)
+            yield from self.job.chunks(SEGMENT, place)
+
+    def foretell(self, chunk: Chunk, seconds: float) -> None:
+        """Say how long the run will take, to judge by one chunk."""
+        to_go = self.job.settings.epochs * len(self.job.corpus.tokens) - chunk.start.tokens
+        left = seconds * to_go / (chunk.end.tokens - chunk.start.tokens)
+        spell = f"{left / 60:,.0f} minutes" if left > 120 else f"{max(1, left):.0f} s"
+        log.info("The exact softmax will take about %s.", spell)
+        self.foretold = True
 
     def descend(self, chunk: Chunk, rate: float) -> Loss:
         links = all_pairs(chunk, self.offsets)
@@ -56,7 +55,7 @@ class Softmax:
         )
         if self.job.settings.model == "cbow":
             inputs, outputs = outputs, inputs
-        losses = np.zeros(len(used))
+        losses, began = np.zeros(len(used)), time.monotonic()
         for first in range(0, len(used), self.batch):
             ends = [first, first + self.batch]
             batch = []
@@ -64,6 +63,8 @@ class Softmax:
                 part = slice(*np.searchsorted(examples, ends))
                 batch += [examples[part] - first, words[part]]
             losses[slice(*ends)] = self.step(rate, *batch)
+        if not self.foretold:
+            self.foretell(chunk, time.monotonic() - began)
         return Loss(np.bincount(centres["segment"], losses, segments_in(chunk)), len(outputs[1]))
 
     def step(
