@@ -110,7 +110,7 @@ def plot_words(
     group_of = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
     colours = [palette[group if top else 0] for group in group_of]
     is_seed = np.diff(group_of, prepend=-1) > 0
-    bold = is_seed * bool(top and "".join(labels).isascii())  # other fonts may have no bold
+    bold = is_seed * bool(top and max("".join(labels)) < "\u0500")  # CJK fonts may have no bold
     scale = max(0.7, (len(rows) / 100) ** 0.5)
     with picture(path, (15 * scale, 10.5 * scale), labels, layout=None) as figure:
         axes = figure.add_axes(

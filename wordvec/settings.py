@@ -137,7 +137,7 @@ MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
 def best_for(words: int) -> dict[str, Any]:
     """The part of the `best` preset that follows the size of the corpus."""
     if words >= 10_000_000:
-        return {"dim": 224, "window": 7, "epochs": 9, "learning_rate": 0.04, "sample": 6e-5}
+        return {"dim": 208, "window": 7, "epochs": 8, "learning_rate": 0.045, "sample": 7e-5}
     if words >= 3_000_000:
         return {"dim": 128, "window": 5, "epochs": 10, "learning_rate": 0.04, "sample": 5e-4}
     # Under a million words there is less to thin out, and time for more passes.
