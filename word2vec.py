@@ -29,7 +29,6 @@ from wordvec import (
     sentiment,
     warm_start,
 )
-from wordvec.checkpoints import Checkpoints
 from wordvec.command import Command, run_command
 from wordvec.compiled import jit
 from wordvec.corpus import Corpus, is_unknown, refuse_too_few, unknown_class
@@ -37,7 +36,7 @@ from wordvec.documents import Documents
 from wordvec.errors import InputError, UsageError, log
 from wordvec.files import AnyPath
 from wordvec.limits import refuse_too_large
-from wordvec.model import Model, Run
+from wordvec.model import Model
 from wordvec.pairs import WordPairs, pairs_file, read_pairs, simlex
 from wordvec.phrases import find_phrases
 from wordvec.progress import Progress
@@ -48,8 +47,8 @@ from wordvec.rows import lanes, load, sigmoid, softplus, store
 from wordvec.schedule import Job
 from wordvec.settings import COUNT_MODELS, checked, number, resolve
 from wordvec.terms import (
-    GROUP,
     centre_of,
+    group_size,
     labels_of,
     look_ahead,
     scores_of,
@@ -90,7 +89,8 @@ def loadData(
         settings = resolve(options := {"tokenizer": "space"} | options)
     text = read_text(documents.blocks(), settings)
     refuse_unsegmented(text.words, text.counts)
-    text, phrases = find_phrases(text, settings, known_phrases)  # first: `bank_of_america`
+    # Only with --phrases, and before stop words go, so that `bank_of_america` can be found.
+    text, phrases = find_phrases(text, settings, known_phrases)
 
     # Problem 3: stop words go.
     found = zip(text.words, text.counts.tolist(), strict=True)
@@ -108,22 +108,14 @@ def loadData(
             stand_in[word] = unknown_class(word) if settings.unk == "classes" else UNK
             vocabulary[stand_in[word]] += n
 
+    # Number the words, and write the text in those numbers. Stop words leave no gap.
     words = by_count(vocabulary, vocabulary)
     codes = {word: code for code, word in enumerate(words)}
     tokens = text.renumber(np.array([codes.get(stand_in.get(w, w), DROP) for w in text.words]))
     frequencies = np.array([vocabulary[word] for word in words], np.int64)
     log.info("Read %s words, with a vocabulary of %s.", f"{frequencies.sum():,}", f"{len(words):,}")
-    return Corpus(
-        tokens,
-        words,
-        frequencies,
-        checked(options),
-        stop,
-        rare,
-        phrases,
-        documents.origin(),
-        time.perf_counter() - began,
-    )
+    origin, took = documents.origin(), time.perf_counter() - began
+    return Corpus(tokens, words, frequencies, checked(options), stop, rare, phrases, origin, took)
 
 
 def by_count(words: Collection[str], counts: dict[str, int]) -> list[str]:
@@ -178,21 +170,23 @@ def performDescent(
     Terms go 16 at a time, one in each lane of the processor's vectors, and a centre word's terms
     lie side by side. `load` and `store` move a whole row between a matrix and those registers.
     """
-    steps, losses = lanes(1), lanes(1)
-    for first in range(start, stop, GROUP):
+    steps, losses = lanes(1), lanes(1)  # room for 16 numbers each
+    group = group_size(rate)  # 16, unless the rate is above 0.078
+    for first in range(start, stop, group):
         score, t = scores_of(W1, W2, terms, first), labels_of(terms, first)  # score = v' · h
         if shift is not None:  # only for --loss nce, which takes log(k Pn(w)) from the score
             score -= shifts_of(shift, terms, first)
         store(steps, 0, rate * (sigmoid(score) - t))  # η e
         store(losses, 0, softplus(score) - t * score)  # equation 1: -log σ(±score)
 
-        j, size = 0, min(GROUP, stop - first)
+        # Now the updates, for one centre word after another.
+        j, size = 0, min(group, stop - first)
         while j < size:
             centre = centre_of(term_at(terms, first + j))
             h = new_h = load(W1, centre)
             while j < size and centre_of(term_at(terms, first + j)) == centre:
                 term = term_at(terms, first + j)
-                look_ahead(W2, terms, first + j)
+                look_ahead(W2, terms, first + j)  # only for speed: fetches a later term's row
                 v = load(W2, word_of(term))
                 store(W2, word_of(term), v - steps[j] * h)  # equation 59: v' ← v' - η e h
                 new_h -= steps[j] * v  # equation 61: h ← h - η Σ e v', with v' as it was
@@ -252,8 +246,7 @@ def trainer(
     is_centre = np.array([not is_unknown(word) for word in corpus.words])
 
     job = Job(corpus, settings, is_centre, W1, W2, Team(settings.threads))
-    checkpoints = Checkpoints(output_dir, job, start)
-    with job.team, Progress(job, checkpoints, resume) as progress:
+    with job.team, Progress(job, start, output_dir, resume) as progress:
         if settings.model in COUNT_MODELS:
             models.fit_counts(job, progress)
         else:
@@ -266,21 +259,7 @@ def trainer(
                 progress.record(chunk, engine.descend(chunk, rate), engine.copy_back)
             engine.copy_back()
 
-    seconds = {"read": corpus.seconds, "train": time.perf_counter() - began}
-    run = Run(
-        settings,
-        corpus.origin,
-        corpus.counts,
-        progress.losses(),
-        progress.epoch_ends,
-        seconds,
-        corpus.stop_words,
-        corpus.phrases,
-        corpus.rare,
-        runs.versions(),
-        start,
-        checkpoints.path,
-    )
+    run = progress.finish(time.perf_counter() - began)  # the loss curve, and what run.json says
     model = Model(corpus.words, models.word_vectors(W1, W2, settings), W2, run)
     return model if old is None else warm_start.with_old_words(old, model)
 

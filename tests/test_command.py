@@ -109,6 +109,12 @@ def test_a_missing_file_stops_the_command_before_training(cli, topics, step):
     assert "no.csv" in asked.err and "Epoch" not in asked.err
 
 
+def test_the_users_encoding_does_not_apply_to_built_in_data(cli):
+    write("c.txt", "\n".join(topic_lines()), "utf-16")
+    out = cli("--train --corpus c.txt --encoding utf-16 --intrinsic --evaluate").out
+    assert "SimLex-999 pairs" in out and "of 19,544 answered" in out
+
+
 def test_a_query_with_no_run_says_how_to_make_one(cli):
     assert "--train" in cli("--neighbors good", 1).err
 

@@ -315,6 +315,11 @@ def test_ratios_are_counts_by_hand(cli):
     assert "'lava' has no vector" in asked.err and "water" in asked.out
 
 
+def test_a_high_rate_that_plain_descent_survives_does_not_diverge(reviews):
+    model = word2vec.trainer(reviews, learning_rate=0.2, epochs=1)
+    assert "film" in dict(word2vec.getneighbors("movie", model=model))
+
+
 def test_the_quality_floor_on_real_text(review_run):
     model = word2vec.load_model(review_run)
     scores = word2vec.evaluate(model=model).query("section == 'all'")["score"].tolist()

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from numba import float32, int64, uint32, uint64
+from numba import float32, uint32, uint64
 
 from wordvec.chunks import Chunk
 from wordvec.compiled import jit
@@ -17,7 +17,7 @@ from wordvec.rows import as_rows, load, padded, prefetch, store
 from wordvec.schedule import Job, Loss, SkipGram, all_pairs
 from wordvec.terms import centre_of
 
-BLOCKS, CHUNK = 8, 32_768  # centre words; their means go stale as a chunk goes on
+BLOCKS, CHUNK = 8, 16_384  # centre words; their means go stale as a chunk goes on
 # All of a word's changes in a chunk start from one value of its row, so past this many they would
 # overshoot. Their sum is scaled by min(1, FULL_USES / uses).
 FULL_USES = 64
@@ -69,18 +69,13 @@ def _add_back(
     uses = np.zeros(high - low, np.int32)
     for i in mine[:count]:
         uses[uint32(links.words[i] - low)] += 1
-    n, size = 0, int64(count)
-    while n < size:
-        source = links.sources[mine[n]]
-        prefetch(hidden, min(centre_of(source) + 4, len(hidden) - 1))
-        prefetch(means, min(centre_of(source) + 4, len(hidden) - 1))
-        change = load(hidden, centre_of(source)) - load(means, centre_of(source))
-        prefetch(W1, links.words[mine[uint64(min(n + 12, size - 1))]])
-        while n < size and links.sources[mine[uint64(n)]] == source:
-            row = links.words[mine[uint64(n)]]
-            scale = min(float32(1), float32(full) / float32(uses[uint32(row - low)]))
-            store(W1, row, load(W1, row) + scale * change)
-            n += 1
+    for n in range(count):
+        later = mine[min(n + uint64(16), count - uint64(1))]
+        prefetch(hidden, centre_of(links.sources[later]))
+        prefetch(means, centre_of(links.sources[later]))
+        row, centre = links.words[mine[n]], centre_of(links.sources[mine[n]])
+        scale = min(float32(1), float32(full) / float32(uses[uint32(row - low)]))
+        store(W1, row, load(W1, row) + scale * (load(hidden, centre) - load(means, centre)))
 
 
 class Cbow(SkipGram):

@@ -2,6 +2,7 @@
 words take part, and items with an unknown word are skipped, but counted.
 """
 
+import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -58,14 +59,17 @@ class Score(NamedTuple):
 
 
 def _benchmark(name: str, items: list[list[str]], **known: np.ndarray | None) -> Benchmark:
-    numbers: dict[str, int] = {}
-    coded = np.array([[numbers.setdefault(word, len(numbers)) for word in item] for item in items])
+    words = list(itertools.chain.from_iterable(items))
+    numbers = {word: i for i, word in enumerate(dict.fromkeys(words))}
+    coded = np.fromiter(map(numbers.__getitem__, words), int).reshape(len(items), -1)
     return Benchmark(name, list(numbers), coded, **known)
 
 
 def from_pairs(name: str, pairs: WordPairs) -> Benchmark:
     assert pairs.gold is not None
     pairs = pairs.only(np.flatnonzero(~np.isnan(pairs.gold)))
+    if not pairs.ids:
+        raise InputError(f"{pairs.path} has no scores. Give each pair one, as in: cat,kitten,8.5")
     return _benchmark(
         name, [[*pair] for pair in zip(pairs.first, pairs.second, strict=True)], gold=pairs.gold
     )
@@ -73,7 +77,7 @@ def from_pairs(name: str, pairs: WordPairs) -> Benchmark:
 
 def _four_words(line: str) -> list[str]:
     """A question's words. Between tabs, commas or semicolons they may hold spaces."""
-    for separator in "\t,;":
+    for separator in "\t,;" if "\t" in line or "," in line or ";" in line else "":
         if len(cells := line.strip(" \t,;").split(separator)) == 4:
             return [cell.strip().strip('"') for cell in cells]
     return line.split()
@@ -111,7 +115,7 @@ def read_benchmark(path: AnyPath, encoding: str | None = None) -> Benchmark:
     path = existing(path)
     name = uncompressed(path).stem
     if path.name in STANDARD and path == gensim_file(path.name):
-        name, encoding = STANDARD[path.name], None
+        name = STANDARD[path.name]
     lines = [line.strip() for _, line in top_lines(path, encoding) if not line.startswith("# ")]
     questions = sum(
         line.startswith(":")
@@ -170,9 +174,10 @@ def score(
         return [Score(benchmark.name, "all", rho, int(known.sum()), len(known), low, high)]
     right = np.zeros(len(rows), bool)
     right[known] = solved(model, rows[known], method, limit)
-    names, where = np.unique(benchmark.sections, return_inverse=True)
-    parts = [(str(names[i]), where == i) for i in dict.fromkeys(where.tolist()) if names[i]]
-    if (syntactic := np.char.startswith(names, "gram")[where]).any():  # as Google's set names them
+    sections, names = benchmark.sections, dict.fromkeys(benchmark.sections.tolist())
+    parts = [(name, sections == name) for name in names if name]
+    if grammar := [part for name, part in parts if name.startswith("gram")]:  # Google's names
+        syntactic = np.logical_or.reduce(grammar)
         parts += [("semantic", ~syntactic), ("syntactic", syntactic)]
     return [
         Score(

@@ -33,6 +33,7 @@ NOT_TEXT = (
     ".7z",
     ".parquet",
 )
+_built_in: set[Path] = set()  # packages' files, which are UTF-8 whatever `--encoding` says
 
 
 def uncompressed(path: Path) -> Path:
@@ -93,6 +94,7 @@ def not_decodable(path: Path, line: int, encoding: str | None) -> InputError:
 @contextmanager
 def open_text(path: Path, encoding: str | None = None) -> Iterator[IO[str]]:
     """A file's text, with every kind of line end as \\n."""
+    encoding = None if path in _built_in else encoding
     try:
         with open_bytes(path) as raw, io.TextIOWrapper(raw, codec(encoding)) as file:
             if "\0" * 2 in (start := file.read(400)) or start.count("\0") > 2 + len(start) // 8:
@@ -149,4 +151,5 @@ def package_file(package: str, relative: str) -> Path:
     spec = importlib.util.find_spec(package)
     if spec is None or spec.origin is None:
         raise InputError(f"The {package} package is missing. Run: pip install -r requirements.txt")
-    return Path(spec.origin).parent / relative
+    _built_in.add(path := Path(spec.origin).parent / relative)
+    return path

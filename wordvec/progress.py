@@ -12,6 +12,9 @@ import numpy as np
 from wordvec.checkpoints import Checkpoints, State
 from wordvec.chunks import SEGMENT, Chunk, Place
 from wordvec.errors import InputError, log
+from wordvec.files import AnyPath
+from wordvec.model import Run
+from wordvec.runs import versions
 from wordvec.schedule import Job, Loss
 from wordvec.settings import COUNT_MODELS
 
@@ -21,9 +24,12 @@ RUINOUS_NUMBER = 1e3  # in a vector; trained ones stay below 10
 
 
 class Progress:
-    def __init__(self, job: Job, checkpoints: Checkpoints, resume: bool) -> None:
-        self.job, self.checkpoints, self.began = job, checkpoints, time.monotonic()
-        self.saved = checkpoints.restore() if resume else {}
+    def __init__(
+        self, job: Job, start: dict[str, str] | None, folder: AnyPath | None, resume: bool
+    ) -> None:
+        self.job, self.start, self.began = job, start, time.monotonic()
+        self.checkpoints = Checkpoints(folder, job, start)
+        self.saved = self.checkpoints.restore() if resume else {}
         self.place, self.terms = Place(), 0
         self.nll: list[float] = []
         self.epoch_ends: list[int] = []
@@ -117,6 +123,23 @@ class Progress:
                 f"Training diverged at learning rate {rate:g}, and nothing was saved. "
                 f"Try --learning-rate {min(rate / 2, 0.05):g} or lower."
             )
+
+    def finish(self, seconds: float) -> Run:
+        corpus = self.job.corpus
+        return Run(
+            self.job.settings,
+            corpus.origin,
+            corpus.counts,
+            self.losses(),
+            self.epoch_ends,
+            {"read": corpus.seconds, "train": seconds},
+            corpus.stop_words,
+            corpus.phrases,
+            corpus.rare,
+            versions(),
+            self.start,
+            self.checkpoints.path,
+        )
 
     def losses(self) -> np.ndarray:
         """The rows of nll.csv, once training has ended and its vectors have proved sound."""

@@ -59,8 +59,9 @@ def search(
 def _keep_best(rows: np.ndarray, scores: np.ndarray, found: np.ndarray, start: int) -> None:
     """Merge one tile's scores into the best so far. Of equal scores, the earlier word wins."""
     top = rows.shape[1]
-    for query in (np.fmax.reduce(found, axis=1) > scores[:, -1]).nonzero()[0]:
-        own = np.fmax(found[query], -np.inf)
+    # One pass finds the few queries, of many, that this tile can improve.
+    for query in (np.fmax.reduce(found, axis=1) > scores[:, -1]).nonzero()[0].tolist():
+        own = np.fmax(found[query], -np.inf, out=found[query])
         if top == 1:
             best = own.argmax()
             rows[query], scores[query] = start + best, own[best]

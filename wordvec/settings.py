@@ -142,8 +142,8 @@ def best_for(words: int) -> dict[str, Any]:
         return {"dim": 128, "window": 5, "epochs": 10, "learning_rate": 0.04, "sample": 5e-4}
     # Under a million words there is less to thin out, and time for more passes.
     scarcity = min(100, max(1, 1e6 / max(1, words)))
-    epochs, sample = round(12 * scarcity**0.25), 1e-4 * scarcity
-    return {"dim": 128, "window": 8, "epochs": epochs, "learning_rate": 0.075, "sample": sample}
+    epochs, sample = round(10 * scarcity**0.25), min(0.01, 3e-4 * scarcity)
+    return {"dim": 128, "window": 8, "epochs": epochs, "learning_rate": 0.06, "sample": sample}
 
 
 def flag(name: str) -> str:

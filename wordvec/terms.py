@@ -57,6 +57,16 @@ def label_of(term: int) -> int:
 
 
 @inline
+def group_size(rate: float) -> int:
+    """GROUP, or fewer at a high rate.
+
+    n like terms that share one score take one step of up to n * rate. Past the square root of 2,
+    such steps can swing wider each time, where single ones would settle.
+    """
+    return int(max(1, min(GROUP, 1.25 / rate)))
+
+
+@inline
 def term_at(terms: np.ndarray, index: int) -> int:
     return terms[uint64(index)]  # unsigned, which spares Numba's test for a negative index
 
