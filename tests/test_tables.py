@@ -26,6 +26,7 @@ CORPORA = {
     "assignment.tsv": f'1\t"{A}\n2\t{B}\n3\t{C}"\n',
     "closing-quote-later.tsv": f'1\t"{A}\n2\tHe said never again"\n3\t{C}\n',
     "no-first-id.tsv": f"\t{A}\n2\t{B}\n3\t{C}\n",
+    "users.csv": f"user,text\njo12,{QA}\namy9,{QB}\nJohn Q Public,{QC}\nAnn,\n",
     "header.tsv": f"Score\tTEXT\n5\t{A}\n1\t{B}\n4\t{C}\n",
     "from-pandas.tsv": f'\ttext\n0\t"Good tea,\nand a fair price"\n1\t{QB}\n2\t{QC}\n',
     "spreadsheet.txt": f"id\treview\n1\t{A}\n2\t{B}\n3\t{C}\n",

@@ -55,7 +55,7 @@ class Table:
 
     def rows(self, strict: bool = True) -> Iterator[Row]:
         """Every row that is not empty, with `width` cells."""
-        keyed = strict and self.text and all(map(KEY.fullmatch, self.sample[0][:2]))
+        keyed = strict and self.text and self.starts_with_ids()
         with open_text(self.path, self.encoding) as file:
             for line, cells in self.split(itertools.islice(enumerate(file, 1), self.skip, None)):
                 if cells != self.names and "".join(cells).strip():
@@ -73,6 +73,10 @@ class Table:
         """The top of each column."""
         rows = [cells for _, cells in itertools.islice(self.rows(strict=False), SAMPLE_LINES)]
         return [[row[i].strip() for row in rows] for i in range(self.width)]
+
+    def starts_with_ids(self) -> bool:
+        others = sum(not KEY.fullmatch(cell) for cell in self.sample[0])
+        return len(self.sample[0]) > 2 and others <= max(1, len(self.sample[0]) / 20)
 
     def split(self, numbered: Iterable[Line]) -> Iterator[Row]:
         """Cells are quoted as in CSV where that makes sense. Any other quote is just text."""
