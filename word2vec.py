@@ -359,7 +359,8 @@ def write_intrinsic(
     """Write each pair's cosine as `id,sim`. Returns Spearman's ρ if the pairs have gold scores."""
     model = given_or_saved(model)
     if not isinstance(pairs, WordPairs):
-        pairs = read_pairs(pairs_file(pairs, runs.corpus_paths(model)), encoding)
+        corpus_files = runs.corpus_paths(model.run.corpus) if model.run else []
+        pairs = read_pairs(pairs_file(pairs, corpus_files), encoding)
     path = Path(output or OUTPUTS / "intrinsic-predictions.csv")
     if path.exists() and path.samefile(pairs.path):
         raise UsageError(f"The predictions would replace the pairs in {path}. Use another name.")

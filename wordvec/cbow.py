@@ -15,7 +15,7 @@ from wordvec.compiled import jit
 from wordvec.losses import Pairs
 from wordvec.rows import as_rows, load, padded, prefetch, store
 from wordvec.schedule import Job, Loss, SkipGram, all_pairs
-from wordvec.terms import centre_of
+from wordvec.terms import CENTRE_SHIFT, centre_of
 
 BLOCKS, CHUNK = 8, 16_384  # centre words; their means go stale as a chunk goes on
 # All of a word's changes in a chunk start from one value of its row, so past this many they would
@@ -93,7 +93,8 @@ class Cbow(SkipGram):
         return chunk._replace(edges=edges, links=Pairs(links.sources, self.inputs.row[links.words]))
 
     def pairs(self, chunk: Chunk, block: int) -> Pairs:
-        first, last = np.searchsorted(chunk.links.sources, chunk.edges[block : block + 2] << 40)
+        bounds = chunk.edges[block : block + 2] << CENTRE_SHIFT
+        first, last = np.searchsorted(chunk.links.sources, bounds)
         links = Pairs(*(part[first:last] for part in chunk.links))
         pairs = self.room_for_pairs(CHUNK)
         rows = map(as_rows, (self.W1, self.means, self.hidden))

@@ -58,15 +58,10 @@ class Command:
             if not args.output_dir:
                 self.output /= uncompressed(Path(args.vectors).resolve()).stem
         self.refuse_replacing_inputs()
-        if args.compare and not (
-            args.train or args.vectors or (self.output / "savedW1.data").exists()
-        ):
-            self.compared_words, args.neighbors = (
-                args.neighbors,
-                None,
-            )  # which only choose its words
-        else:
-            self.compared_words = args.neighbors
+        self.compared_words = args.neighbors
+        has_vectors = args.train or args.vectors or (self.output / "savedW1.data").exists()
+        if args.compare and not has_vectors:
+            args.neighbors = None  # then its words are only for the comparison
         self.needs_vectors = any(getattr(args, step) is not None for step in flags.VECTOR_STEPS)
         if args.init_from and not Path(args.init_from).is_dir():
             existing(args.init_from)
@@ -132,7 +127,7 @@ class Command:
         rules = {name: getattr(settings, name) for name in TEXT if not why_unused(name, settings)}
         if not self.args.corpus:
             origin = record["corpus"]
-            options["source"] = [*map(Path, origin["files"])] or (
+            options["source"] = runs.corpus_paths(origin) or (
                 "sample" if origin["name"] == "sample" else None
             )
             options |= {name: options[name] or origin[name] for name in ("text_column", "encoding")}
@@ -149,7 +144,7 @@ class Command:
         if args.train or args.corpus:
             return named + corpus_files(self.source["source"])
         with suppress(InputError):
-            return named + [*map(Path, runs.read_settings(self.output)[0]["corpus"]["files"])]
+            return named + runs.corpus_paths(runs.read_settings(self.output)[0]["corpus"])
         return named
 
     @contextmanager

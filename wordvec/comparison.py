@@ -104,11 +104,9 @@ def _described(model: Model) -> dict[str, Any]:
     if model.run is None:
         return facts
     corpus = f"{model.run.corpus['name']} ({model.run.corpus['sha256'][:8]})"
-    settings = dataclasses.asdict(model.run.settings) | {
-        "context": " ".join(map(str, model.run.settings.offsets))
-    }
-    if not model.run.settings.context:
-        settings["context"] = f"window {settings['window']}"
+    own = model.run.settings
+    context = " ".join(map(str, own.context)) if own.context else f"window {own.window}"
+    settings = dataclasses.asdict(own) | {"context": context}
     del settings["threads"], settings["window"]
     return {
         "corpus": corpus,

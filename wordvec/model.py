@@ -36,9 +36,14 @@ class Run:
     checkpoint: Path | None = None  # which is needed until the run has been saved
 
 
+def joined(word: str) -> str:
+    """A word as a vocabulary spells it: accents composed, and `new_york` for `new york`."""
+    return "_".join(normal(word).split())
+
+
 def folded(word: str) -> str:
     """What a word shares with its other spellings: case, accents, and `new york` for `new_york`."""
-    return "_".join(normal(word).split()).casefold()
+    return joined(word).casefold()
 
 
 def spread_words(words: list[str], count: int) -> list[str]:
@@ -106,7 +111,7 @@ class Model:
 
     def find(self, word: str) -> int:
         """The row of a word as typed, else of another spelling of it, else -1."""
-        if word in self.rows or (word := "_".join(normal(word).split())) in self.rows:
+        if word in self.rows or (word := joined(word)) in self.rows:
             return self.rows[word]
         return self.folded_rows.get(folded(word), -1)
 

@@ -161,8 +161,9 @@ def _damaged(path: Path, error: Exception) -> InputError:
     )
 
 
-def corpus_paths(model: Model) -> list[Path]:
-    return [Path(name) for name in model.run.corpus.get("files", [])] if model.run else []
+def corpus_paths(origin: dict[str, Any]) -> list[Path]:
+    """The user's files that a run was trained on, from its record of the corpus."""
+    return [Path(name) for name in origin.get("files", [])]
 
 
 def same_run(old: Path, new: Path) -> bool:

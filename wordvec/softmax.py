@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from wordvec.chunks import SEGMENT, Chunk, Place
 from wordvec.errors import log
 from wordvec.schedule import Job, Loss, all_pairs, segments_in
-from wordvec.terms import MAX_ROWS
+from wordvec.terms import CENTRE_SHIFT, MAX_ROWS
 
 BATCH, TILE = 512, 512
 # A batch's gradients all start from one value of a row, so a much used row would overshoot. Its
@@ -47,7 +47,7 @@ class Softmax:
 
     def descend(self, chunk: Chunk, rate: float) -> Loss:
         links = all_pairs(chunk, self.offsets)
-        used, example = np.unique((links.sources >> 40) % MAX_ROWS, return_inverse=True)
+        used, example = np.unique((links.sources >> CENTRE_SHIFT) % MAX_ROWS, return_inverse=True)
         centres = chunk.centres[used]
         inputs, outputs = (
             (np.arange(len(used)), chunk.text[centres["position"]]),

@@ -17,6 +17,7 @@ from wordvec.compiled import inline
 from wordvec.rows import LANES, lanes, load, low_bits, partial_dot, prefetch, store, totals
 
 MAX_ROWS, MAX_SEGMENTS, MAX_BLOCKS = 2**24, 2**8, 2**7
+CENTRE_SHIFT = 40  # where the input row starts
 ROW_STEP = 2**8  # what a target grows by from one output row to the next
 GROUP = LANES  # terms whose scores are taken together, one in each lane of a vector
 SLACK = 3 * GROUP  # kernels read this far past their last term, so an array of terms has spares
@@ -24,7 +25,7 @@ SLACK = 3 * GROUP  # kernels read this far past their last term, so an array of 
 
 @inline
 def source(row: int, segment: int) -> int:
-    return (int64(row) << 40) | (int64(segment) << 32)
+    return (int64(row) << CENTRE_SHIFT) | (int64(segment) << 32)
 
 
 def targets(rows: np.ndarray, blocks: np.ndarray) -> np.ndarray:
@@ -33,7 +34,7 @@ def targets(rows: np.ndarray, blocks: np.ndarray) -> np.ndarray:
 
 @inline
 def centre_of(term: int) -> int:
-    return (term >> 40) & (MAX_ROWS - 1)
+    return (term >> CENTRE_SHIFT) & (MAX_ROWS - 1)
 
 
 @inline
@@ -49,11 +50,6 @@ def word_of(term: int) -> int:
 @inline
 def block_of(term: int) -> int:
     return (term >> 1) & (MAX_BLOCKS - 1)
-
-
-@inline
-def label_of(term: int) -> int:
-    return term & 1
 
 
 @inline

@@ -88,7 +88,7 @@ class _Reader:
             self.count, self.dim = int(header[1]), int(header[2])
             self.binary = self.looks_binary()
         rows = [line.split() for line in self.start.splitlines()[:50] if line.strip()]
-        widths = [len(list(itertools.takewhile(_is_float, row[:0:-1]))) for row in rows]
+        widths = [_numbers_after_word(row) for row in rows]
         usual = max(widths, key=widths.count, default=0)
         if not header:
             unlabelled = all(DECIMAL.fullmatch(row[0]) for row in rows)  # the projector's .tsv
@@ -118,7 +118,7 @@ class _Reader:
         if re.search(rb"[\x00-\x08\x0e-\x1f]", self.start[:4096]) is None and len(self.start) > 400:
             return False
         line = re.split(rb"[\r\n]", self.start.lstrip(), maxsplit=1)[0].split()
-        numbers = len(list(itertools.takewhile(_is_float, line[:0:-1])))
+        numbers = _numbers_after_word(line)
         if numbers >= self.dim > 1:
             return False
         unprintable = re.search(rb"[^\t\r\n -~]", self.start.partition(b" ")[2][: 4 * self.dim])
@@ -241,6 +241,11 @@ class _Reader:
             raise self.error(
                 self.first + done, "the file is cut short here. Copy or download it again"
             )
+
+
+def _numbers_after_word(parts: list[bytes]) -> int:
+    """How many of a line's last parts are numbers. The first is the word, whatever it is like."""
+    return len(list(itertools.takewhile(_is_float, parts[:0:-1])))
 
 
 def _is_float(text: bytes) -> bool:
