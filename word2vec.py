@@ -43,14 +43,15 @@ from wordvec.progress import Progress
 from wordvec.ratios import ratios
 from wordvec.reading import DROP, read_text
 from wordvec.rounds import Rounds, finish_cell, take_cell
-from wordvec.rows import lanes, load, sigmoid, softplus, store
+from wordvec.rows import load, prefetch, sigmoid, softplus, store
 from wordvec.schedule import Job
+from wordvec.scratch import lanes
 from wordvec.settings import COUNT_MODELS, checked, number, resolve
 from wordvec.terms import (
     centre_of,
     group_size,
     labels_of,
-    look_ahead,
+    later,
     scores_of,
     segment_of,
     shifts_of,
@@ -58,6 +59,7 @@ from wordvec.terms import (
     word_of,
 )
 from wordvec.threads import Team
+from wordvec.tiles import descend_shared
 from wordvec.tokenizer import UNK, is_stop_word, refuse_unsegmented
 from wordvec.vector_files import read_vectors, write_vectors
 
@@ -171,22 +173,26 @@ def performDescent(
     lie side by side. `load` and `store` move a whole row between a matrix and those registers.
     """
     steps, losses = lanes(1), lanes(1)  # room for 16 numbers each
-    group = group_size(rate)  # 16, unless the rate is above 0.078
+    group = group_size(rate)  # 16, or fewer at a high rate
+    score = scores_of(W1, W2, terms, start)  # v' · h
     for first in range(start, stop, group):
-        score, t = scores_of(W1, W2, terms, first), labels_of(terms, first)  # score = v' · h
+        t = labels_of(terms, first)
         if shift is not None:  # only for --loss nce, which takes log(k Pn(w)) from the score
             score -= shifts_of(shift, terms, first)
         store(steps, 0, rate * (sigmoid(score) - t))  # η e
         store(losses, 0, softplus(score) - t * score)  # equation 1: -log σ(±score)
+        if first + group < stop:  # σ takes a while, so the next scores are taken meanwhile
+            score = scores_of(W1, W2, terms, first + group)
 
         # Now the updates, for one centre word after another.
         j, size = 0, min(group, stop - first)
         while j < size:
             centre = centre_of(term_at(terms, first + j))
             h = new_h = load(W1, centre)
+            prefetch(W1, centre_of(later(terms, first + j, W1)))  # only for speed
             while j < size and centre_of(term_at(terms, first + j)) == centre:
                 term = term_at(terms, first + j)
-                look_ahead(W2, terms, first + j)  # only for speed: fetches a later term's row
+                prefetch(W2, word_of(later(terms, first + j, W2)))
                 v = load(W2, word_of(term))
                 store(W2, word_of(term), v - steps[j] * h)  # equation 59: v' ← v' - η e h
                 new_h -= steps[j] * v  # equation 61: h ← h - η Σ e v', with v' as it was
@@ -197,7 +203,12 @@ def performDescent(
 
 @jit
 def descendCells(
-    W1: np.ndarray, W2: np.ndarray, rounds: Rounds, rate: float, shift: np.ndarray | None
+    W1: np.ndarray,
+    W2: np.ndarray,
+    rounds: Rounds,
+    rate: float,
+    shift: np.ndarray | None,
+    shared: np.ndarray | None,
 ) -> bool:
     """What each thread runs: take a cell of terms whose rows no other thread has, and apply it.
 
@@ -208,8 +219,11 @@ def descendCells(
         cell = take_cell(rounds, cell)
         if cell < 0:
             return False
-        start, stop = rounds.cells[cell, 0], rounds.cells[cell, 1]
-        performDescent(W1, W2, rounds.terms, start, stop, rate, rounds.nll[cell // blocks], shift)
+        terms, span, nll = rounds.terms, rounds.cells[cell], rounds.nll[cell // blocks]
+        if shared is None:
+            performDescent(W1, W2, terms, span[0], span[1], rate, nll, shift)
+        else:  # only for --share-negatives, under which the cell lists its negatives apart
+            descend_shared(performDescent, W1, W2, terms, span, shared[cell], rate, nll, shift)
         finish_cell(rounds, cell)
     return True
 

@@ -23,19 +23,30 @@ def loss(W1, W2, terms, shift=None):
     return np.logaddexp(0, np.where(t, -scores, scores)).sum()
 
 
-def descend(W1, W2, terms, rate, shift=None):
-    """Equations 59 and 61, in place, in groups of 16 terms. Returns the loss."""
-    total = 0
-    for first in range(0, len(terms), 16):
-        group, old = terms[first : first + 16], W1.copy()
-        total += loss(W1, W2, group, shift)
-        errors = [
-            sigmoid(W2[w] @ W1[c] - (0 if shift is None else shift[w])) - t for c, w, t in group
-        ]
-        for (c, w, _), e in zip(group, errors, strict=True):
+def descend(W1, W2, terms, rate, shift=None, each=None):
+    """Equations 59 and 61, in place, in groups that are scored one group early. Returns the loss.
+
+    `each` receives every term's own loss.
+    """
+    terms, size, losses = np.array(terms), max(1, min(16, int(0.625 / rate))), []
+
+    def scores(group):
+        return np.array([W2[w] @ W1[c] - (0 if shift is None else shift[w]) for c, w, _ in group])
+
+    early = scores(terms[:size])
+    for first in range(0, len(terms), size):
+        group, own = terms[first : first + size], early
+        early = scores(terms[first + size : first + 2 * size])
+        losses += np.logaddexp(0, np.where(group[:, 2], -own, own)).tolist()
+        centre = None
+        for (c, w, _), e in zip(group, sigmoid(own) - group[:, 2], strict=True):
+            if c != centre:
+                centre, h = c, W1[c].copy()
             W1[c] -= rate * e * W2[w]
-            W2[w] -= rate * e * old[c]
-    return total
+            W2[w] -= rate * e * h
+    if each is not None:
+        each += losses
+    return sum(losses)
 
 
 def slopes(function, matrix, step=1e-5):

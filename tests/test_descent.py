@@ -41,8 +41,9 @@ def test_the_reference_follows_finite_differences(dim, shift):
         for W in (W1, W2)
     ]
     after = W1.copy(), W2.copy()
-    reference.descend(*after, ONE_CONTEXT_WORD, 1.0, shift)
-    np.testing.assert_allclose([W1 - after[0], W2 - after[1]], expected, rtol=0, atol=1e-8)
+    reference.descend(*after, ONE_CONTEXT_WORD, 0.01, shift)
+    slopes = np.subtract([W1, W2], after) / 0.01
+    np.testing.assert_allclose(slopes, expected, rtol=0, atol=1e-8)
 
 
 @pytest.mark.parametrize(("dim", "nce"), [*((dim, False) for dim in WIDTHS), (17, True)])
@@ -76,11 +77,9 @@ def test_a_whole_training_and_its_loss_follow_the_reference():
     for chunk in engine.chunks(Place()):
         done = (chunk.start.tokens + chunk.end.tokens) / 2 / (3 * len(corpus.tokens))
         for cell in reference.cells_of(engine, chunk):
-            for first in range(0, len(cell), 16):
-                group = cell[first : first + 16]
-                for segment in set(group[:, 3]):
-                    nll[segment] += reference.loss(W1, W2, group[group[:, 3] == segment, :3])
-                reference.descend(W1, W2, group[:, :3], 0.05 + (0.0001 - 0.05) * done)
+            each = []
+            reference.descend(W1, W2, cell[:, :3], 0.05 + (0.0001 - 0.05) * done, each=each)
+            np.add.at(nll, cell[:, 3], each)
     np.testing.assert_allclose([model.W1, model.W2], [W1, W2], rtol=0, atol=1e-4)
     assert model.run.epoch_ends == [7000, 14000, 21000]
     np.testing.assert_allclose(model.run.losses, [[10_000, nll[0]], [20_000, nll[1]]], rtol=1e-3)

@@ -22,6 +22,9 @@ MODELS = [
     *(f"--model {model} --loss {loss}" for model in ("skipgram", "cbow") for loss in LOSSES),
     "--word-order",
     "--word-order --loss nce",
+    "--share-negatives",
+    "--share-negatives --word-order --loss nce",
+    "--share-negatives --model cbow",
     "--model glove",
     "--model svd",
 ]
@@ -87,6 +90,8 @@ def test_real_text_gives_the_same_bytes_on_1_2_and_7_threads_and_others_for_anot
         "--model svd --word-order",
         "--model glove --negatives 3",
         "--loss softmax --negatives 3",
+        "--loss hierarchical --share-negatives",
+        "--model glove --share-negatives",
         "--x-max 10",
         "--model glove --sample 1e-3",
         "--loss hierarchical --combine",

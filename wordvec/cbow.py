@@ -56,17 +56,17 @@ def _add_back(
     links: Pairs,
     full: int,
     low: int,
-    high: int,
+    uses: np.ndarray,
+    mine: np.ndarray,
     means: np.ndarray,
     hidden: np.ndarray,
     W1: np.ndarray,
 ) -> None:
-    """Give each context word whose row is in [low, high) the whole change of its mean."""
-    mine, count = np.empty(len(links.words) + 1, np.uint32), uint64(0)
+    """Give each context word from row `low` on, as far as `uses` goes, its means' changes."""
+    high, count = low + len(uses), uint64(0)
     for i in range(len(links.words)):
         mine[count] = i
         count += uint64((low <= links.words[i]) & (links.words[i] < high))
-    uses = np.zeros(high - low, np.int32)
     for i in mine[:count]:
         uses[uint32(links.words[i] - low)] += 1
     for n in range(count):
@@ -107,10 +107,10 @@ class Cbow(SkipGram):
         shares = min(self.job.team.size, self.count)
         edges = self.inputs.edges[np.arange(shares + 1) * self.count // shares].tolist()
         rows = [as_rows(matrix) for matrix in (self.means, self.hidden, self.W1)]
-        self.job.team.run(
-            [
-                partial(_add_back, chunk.links, FULL_USES, *edges[i : i + 2], *rows)
-                for i in range(shares)
-            ]
-        )
+
+        def add_back(low: int, high: int) -> None:
+            mine = self.room("mine", len(chunk.links.words) + 1, np.uint32)
+            _add_back(chunk.links, FULL_USES, low, np.zeros(high - low, np.int32), mine, *rows)
+
+        self.job.team.run([partial(add_back, *edges[i : i + 2]) for i in range(shares)])
         return loss

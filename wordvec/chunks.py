@@ -8,6 +8,7 @@ from numba import int64, uint32, uint64
 
 from wordvec.compiled import inline, jit
 from wordvec.randomness import below, bits, key
+from wordvec.rows import touch
 from wordvec.settings import Settings
 from wordvec.terms import MAX_SEGMENTS
 
@@ -37,6 +38,7 @@ class Chunk(NamedTuple):
     streams: np.random.Generator
     edges: np.ndarray = np.zeros(0, np.int64)  # of each input block's centres, set by the model
     links: Any = None  # CBOW's (centre, context word) pairs
+    crowding: float = 0.0  # the largest share that one word has of its input block's centres
 
 
 def keep_shares(counts: np.ndarray, sample: float) -> np.ndarray:
@@ -104,19 +106,32 @@ def _find_centres(
 
 
 @jit
-def group_by_word(
-    text: np.ndarray, centres: np.ndarray, row: np.ndarray, cursor: np.ndarray, grouped: np.ndarray
+def group_centres(
+    text: np.ndarray,
+    centres: np.ndarray,
+    row: np.ndarray,
+    group: np.ndarray,
+    cursor: np.ndarray,
+    grouped: np.ndarray,
 ) -> None:
-    """Sort centres by their word's input row. `cursor[r]`, zero at first, ends up at r's end."""
+    """Sort centres by their word's group. `cursor[g]`, zero at first, ends up at g's end.
+
+    The sorted centres get their input rows, and the others are left with their words as `row`.
+    """
     for centre in centres:
-        centre.row = row[uint32(text[uint32(centre.position)])]
-        cursor[uint32(centre.row)] += 1
+        centre.row = text[uint32(centre.position)]
+        cursor[uint32(group[uint32(centre.row)])] += 1
     total = 0
-    for r in range(len(cursor)):
-        cursor[r], total = total, total + cursor[r]
-    for centre in centres:
-        grouped[uint32(cursor[uint32(centre.row)])] = centre
-        cursor[uint32(centre.row)] += 1
+    for g in range(len(cursor)):
+        cursor[g], total = total, total + cursor[g]
+    for n in range(len(centres)):
+        later = centres[min(n + 16, len(centres) - 1)]
+        touch(grouped, cursor[uint32(group[uint32(later.row)])] + 1)
+        word = uint32(centres[n].row)
+        at = uint32(cursor[uint32(group[word])])
+        cursor[uint32(group[word])] = at + 1
+        grouped[at] = centres[n]
+        grouped[at].row = row[word]
 
 
 def chunks(

@@ -8,8 +8,12 @@ from typing import Any
 import numba
 
 # Kernels in other files take code from these, and Numba watches only a kernel's own file.
-INLINED = ("compiled.py", "rows.py", "terms.py", "randomness.py", "rounds.py")
-_SOURCES = b"".join(Path(__file__).with_name(name).read_bytes() for name in INLINED)
+INLINED = ("compiled", "rows", "scratch", "terms", "randomness", "rounds", "tiles", "crossing")
+_SOURCES = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in INLINED)
+
+# Without Numba's runtime a kernel cannot allocate. With it, each array that is handed to a helper
+# has its references counted by atomic instructions, in the innermost loops.
+OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -18,14 +22,17 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     # word2vec.py is `__main__` as a script, and a cached kernel imports the name it was born with.
     born = f"{function.__module__} {numba.config.BOUNDSCHECK}".encode()
     function.__qualname__ += "_" + hashlib.sha256(_SOURCES + born).hexdigest()[:12]
-    options = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return numba.jit(cache=True, **options)(function)
+        return numba.jit(cache=True, nogil=True, **OPTIONS)(function)
     except RuntimeError:  # neither the install nor the user's cache folder can be written
-        return numba.jit(**options)(function)
+        return numba.jit(nogil=True, **OPTIONS)(function)
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small helper that becomes part of each kernel that calls it."""
-    no_wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # quicker to compile
-    return numba.jit(nopython=True, error_model="numpy", forceinline=True, **no_wrappers)(function)
+    return numba.jit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function)
+
+
+def pasted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`inline` for a helper that is handed a kernel, which would otherwise defeat the cache."""
+    return numba.jit(inline="always", **OPTIONS)(function)

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from wordvec import __version__
 from wordvec.errors import UsageError
 from wordvec.search import METHODS
-from wordvec.settings import FIELDS, TEXT, flag, number
+from wordvec.settings import FIELDS, PRESETS, TEXT, flag, number
 
 ON: dict[str, Any] = {"action": "store_true", "default": None}
 STEPS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -131,7 +131,7 @@ def _setting_form(name: str) -> dict[str, Any]:
     if kind is bool:
         return form | (
             {"action": argparse.BooleanOptionalAction}
-            if name in ("shrink_window", "combine")
+            if any(name in preset for preset in PRESETS.values())
             else ON
         )
     if isinstance(kind, tuple):

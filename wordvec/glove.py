@@ -68,16 +68,21 @@ def descend(words: Side, contexts: Side, rounds: Rounds, rate: float) -> bool:
 
 @jit
 def _shuffle_into_cells(
-    entries: np.ndarray, block: np.ndarray, edges: np.ndarray, stream: int, filed: np.ndarray
+    entries: np.ndarray,
+    block: np.ndarray,
+    edges: np.ndarray,
+    ends: np.ndarray,
+    stream: int,
+    filed: np.ndarray,
 ) -> None:
     """File each entry at a random place among those of its cell so far (Fisher and Yates)."""
-    filled, random = np.zeros(len(edges), np.int64), uint64(stream)
+    random = uint64(stream)
     for n in range(len(entries)):
         j, random = block[n], advance(random)
-        place = edges[j] + np.int64(below(random, filled[j] + 1))
-        filed[edges[j] + filled[j]] = filed[place]
+        place = edges[j] + np.int64(below(random, ends[j] - edges[j] + 1))
+        filed[ends[j]] = filed[place]
         filed[place] = entries[n]
-        filled[j] += 1
+        ends[j] += 1
 
 
 def list_entries(job: Job) -> tuple[Blocks, np.ndarray, np.ndarray]:
@@ -101,7 +106,7 @@ def list_entries(job: Job) -> tuple[Blocks, np.ndarray, np.ndarray]:
             np.empty_like(entries),
             np.append(0, np.bincount(block, minlength=count).cumsum()),
         )
-        _shuffle_into_cells(entries, block, edges, key(settings.seed, i, 2), filed)
+        _shuffle_into_cells(entries, block, edges, edges.copy(), key(settings.seed, i, 2), filed)
         return filed, edges
 
     tape, all_edges = Tape(ENTRY), []

@@ -8,12 +8,14 @@ from numba import uint32, uint64
 
 from wordvec.blocks import Blocks
 from wordvec.compiled import inline, jit
+from wordvec.crossing import TILE
 from wordvec.randomness import advance, below, foresee
 from wordvec.rows import touch
 from wordvec.settings import Settings
-from wordvec.terms import ROW_STEP, block_of, targets
+from wordvec.terms import ROW_STEP, SAFE_STEP, block_of, targets
 
 REDRAWS = 100  # of a negative that equals its context word, before another word is picked outright
+NEAR_SLOTS = 2**15  # a table of no more stays in the cache, and needs no fetching ahead
 
 
 class Pairs(NamedTuple):
@@ -36,7 +38,8 @@ def file_term(cells: Cells, term: int) -> None:
     """A full cell goes on counting, so that the caller learns how much room it needs."""
     at = cells.cursor[block_of(term)]
     cells.cursor[block_of(term)] = at + 1
-    cells.terms[uint64(min(at, cells.limit[block_of(term)]))] = term
+    if at < cells.limit[block_of(term)]:
+        cells.terms[uint64(at)] = term
     touch(cells.terms, at + 24)
 
 
@@ -57,14 +60,15 @@ def _sampled_terms(
     stream: int,
     cells: Cells,
 ) -> None:
-    random, slots = uint64(stream), table.ravel()
+    random = uint64(stream)
     for i in range(len(pairs.words)):
         source, word = pairs.sources[i], uint32(pairs.words[i])
         true = target[word]
         file_term(cells, source + true + 1)
         for _ in range(negatives):
             random = advance(random)
-            touch(slots, 3 * below(foresee(random), len(table)))
+            if len(table) > NEAR_SLOTS:
+                touch(table, below(foresee(random), len(table)))
             drawn = draw(table, random)
             if drawn == true and redraw:
                 for _ in range(REDRAWS):
@@ -78,7 +82,10 @@ def _sampled_terms(
 
 
 class Sampled:
-    """Negative sampling, and NCE: a term with label 1, then `negatives` drawn with label 0."""
+    """Negative sampling, and NCE: a term with label 1, then `negatives` drawn with label 0.
+
+    As in every loss, `lengths` is what a prediction adds to each list of terms, on average.
+    """
 
     def __init__(
         self,
@@ -89,20 +96,54 @@ class Sampled:
         blocks: int,
     ) -> None:
         self.negatives, self.redraw = settings.negatives, settings.loss == "negative"
-        self.mean_terms = self.most_terms = 1 + settings.negatives
-        noise = drawn_shares(table)
-        self.blocks = Blocks(seen + settings.negatives * noise, blocks)
+        self.most_terms: float = 1 + settings.negatives
+        self.noise = drawn_shares(table)
+        self.blocks = Blocks(work := seen + settings.negatives * self.noise, blocks)
+        self.lengths = self.blocks.sums(work)
         self.target = targets(self.blocks.row * settings.positions, self.blocks.block)
         self.table = np.column_stack([table[:, 0], self.target[table[:, 1:]]])
         self.shift = None
         if settings.loss == "nce":
             # The model is P(w | h) = exp(v' · h) / V, which sums to 1 at the start, when W' is 0.
-            shift = np.log(settings.negatives * noise * len(counts))[self.blocks.word]
+            shift = np.log(settings.negatives * self.noise * len(counts))[self.blocks.word]
             self.shift = np.repeat(shift, settings.positions).astype(np.float32)
 
     def list_terms(self, pairs: Pairs, stream: int, cells: Cells) -> None:
         """File the pairs' terms in the cells."""
         _sampled_terms(pairs, self.target, self.table, self.negatives, self.redraw, stream, cells)
+
+
+@jit
+def _shared_terms(
+    pairs: Pairs, target: np.ndarray, table: np.ndarray, negatives: int, stream: int, cells: Cells
+) -> None:
+    for i in range(len(pairs.words)):
+        file_term(cells, pairs.sources[i] + target[uint32(pairs.words[i])] + 1)
+    random = advance(stream)
+    for n in range(below(random, TILE), negatives * len(pairs.words), TILE):
+        random = advance(random)
+        touch(table, below(foresee(random), len(table)))
+        file_term(cells, pairs.sources[uint64(n) // uint64(negatives)] + draw(table, random))
+
+
+class Shared:
+    """The same loss for tiles: every eighth negative is listed, in a second list for each block."""
+
+    def __init__(self, loss: Sampled, seen: np.ndarray) -> None:
+        self.loss, blocks, listed = loss, loss.blocks, loss.negatives / TILE
+        self.most_terms = 1 + listed
+        self.lengths = np.append(blocks.sums(seen), blocks.sums(listed * loss.noise))
+        self.table = loss.table + targets(np.zeros(3), np.array([0, blocks.count, blocks.count]))
+        self.crowding = blocks.crowding(loss.noise)
+
+    def is_safe(self, rate: float, centres_crowding: float) -> bool:
+        """A word that fills much of its block is in a tile several times, with TILE terms each."""
+        repeats = 1 + (TILE - 1) * max(self.crowding, centres_crowding)
+        return repeats * TILE * rate <= SAFE_STEP
+
+    def list_terms(self, pairs: Pairs, stream: int, cells: Cells) -> None:
+        """File the pairs' terms in the cells."""
+        _shared_terms(pairs, self.loss.target, self.table, self.loss.negatives, stream, cells)
 
 
 def drawn_shares(table: np.ndarray) -> np.ndarray:
@@ -146,9 +187,10 @@ class Tree:
 
     def __init__(self, counts: np.ndarray, seen: np.ndarray, blocks: int) -> None:
         self.edges, nodes, codes = huffman_paths(counts)
-        lengths = np.diff(self.edges)
-        self.mean_terms, self.most_terms = float(seen @ lengths), int(lengths.max())
-        self.blocks = Blocks(np.bincount(nodes, np.repeat(seen, lengths)), blocks)
+        depths = np.diff(self.edges)
+        work = np.bincount(nodes, np.repeat(seen, depths))
+        self.blocks, self.most_terms = Blocks(work, blocks), int(depths.max())
+        self.lengths = self.blocks.sums(work)
         self.path = targets(self.blocks.row, self.blocks.block)[nodes] + codes.astype(np.uint32)
 
     def list_terms(self, pairs: Pairs, stream: int, cells: Cells) -> None:

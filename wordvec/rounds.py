@@ -12,6 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from wordvec.compiled import inline
+from wordvec.crossing import TILE
 
 PATIENCE = 20_000  # looks at busy blocks before a thread goes back to Python and sleeps
 
@@ -23,6 +24,13 @@ class Rounds(NamedTuple):
     cells: np.ndarray  # start and stop in `terms`
     nll: np.ndarray  # for each output block, the loss of each segment
     state: np.ndarray  # for each output block: twice its finished rounds, plus 1 while in use
+    shared: np.ndarray | None = None  # like `cells`, for negatives that are listed apart
+
+    @property
+    def size(self) -> int:
+        """How many terms the chunk has."""
+        listed_apart = 0 if self.shared is None else np.diff(self.shared).sum()
+        return int(np.diff(self.cells).sum() + TILE * listed_apart)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -58,15 +58,20 @@ def _row_of(matrix: Any) -> Row:
     return Row(matrix.dtype.size // (4 * LANES) if isinstance(matrix.dtype, types.Record) else 1)
 
 
-def _addresses(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
-    kind = signature.args[0]
-    array, vectors = context.make_array(kind)(context, builder, args[0]), _row_of(kind).vectors
+def row_address(context: Any, builder: Any, kind: Any, matrix: Any, index: Any) -> Any:
+    """Where matrix[index] starts, as a pointer to vectors."""
+    array, vectors = context.make_array(kind)(context, builder, matrix), _row_of(kind).vectors
     if context.enable_boundscheck:
         size = builder.mul(array.nitems, array.itemsize)
         count = builder.udiv(size, size.type(4 * LANES * vectors))
-        cgutils.do_boundscheck(context, builder, args[1], count)
+        cgutils.do_boundscheck(context, builder, index, count)
     rows = builder.bitcast(array.data, ir.ArrayType(VECTOR, vectors).as_pointer())
-    return [builder.gep(rows, [args[1], I32(k)]) for k in range(vectors)]
+    return builder.gep(rows, [index, I32(0)])
+
+
+def _addresses(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    first = row_address(context, builder, signature.args[0], *args[:2])
+    return [builder.gep(first, [I32(k)]) for k in range(_row_of(signature.args[0]).vectors)]
 
 
 @intrinsic
@@ -105,11 +110,13 @@ def prefetch(_: Any, matrix: Any, index: Any) -> Any:
 
 @intrinsic
 def touch(_: Any, array: Any, index: Any) -> Any:
-    """`prefetch` for one element of any array. Past its end, this does no harm."""
+    """`prefetch` for the start of array[index], in any array. Past its end, this does no harm."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        _prefetch(builder, builder.gep(data, [args[1]]))
+        made, at = context.make_array(array)(context, builder, args[0]), args[1]
+        for length in cgutils.unpack_tuple(builder, made.shape)[1:]:
+            at = builder.mul(at, length)
+        _prefetch(builder, builder.gep(made.data, [at]))
 
     return types.none(array, types.int64), emit
 
@@ -133,27 +140,6 @@ def low_bits(_: Any, numbers: Any, first: Any) -> Any:
     return Row(1)(numbers, types.int64), emit
 
 
-@intrinsic
-def lanes(_: Any, count: Any) -> Any:
-    """Uninitialised room on the stack for `count` (a constant) vectors, as a float32 array."""
-    if not isinstance(count, types.IntegerLiteral):
-        return None
-    kind = types.Array(types.float32, 1, "C")
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        with builder.goto_entry_block():
-            room = builder.alloca(ir.ArrayType(VECTOR, count.literal_value))
-        array, size = context.make_array(kind)(context, builder), cgutils.intp_t
-        data = builder.bitcast(room, array.data.type)
-        shape = [size(count.literal_value * LANES)]
-        context.populate_array(
-            array, data=data, shape=shape, strides=[size(4)], itemsize=size(4), meminfo=None
-        )
-        return array._getvalue()
-
-    return kind(count), emit
-
-
 # ---- Arithmetic ----------------------------------------------------------------------------------
 
 
@@ -162,8 +148,14 @@ def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
-def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return _call(builder, "llvm.fmuladd.v16f32", VECTOR, a, b, c)
+def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return _call(builder, f"llvm.fmuladd.v{a.type.count}f32", a.type, a, b, c)
+
+
+def spread(builder: Any, number: Any, width: int = LANES) -> Any:
+    """A vector with this number in every lane."""
+    first = builder.insert_element(ir.VectorType(number.type, width)(None), number, I32(0))
+    return _pick(builder, first, first, [0] * width)
 
 
 def _all(value: float) -> Any:
@@ -184,8 +176,7 @@ def _define(operations: Sequence[Callable[..., Any]], instruction: str) -> None:
             if isinstance(kind, Row):
                 return cgutils.unpack_tuple(builder, value)
             number = context.cast(builder, value, kind, types.float32)
-            first = builder.insert_element(_all(0), number, I32(0))
-            return [_pick(builder, first, first, [0] * LANES)] * signature.return_type.vectors
+            return [spread(builder, number)] * signature.return_type.vectors
 
         pairs = zip(*map(vectors, signature.args, args), strict=True)
         apply = getattr(builder, instruction)
@@ -206,7 +197,7 @@ _define((operator.truediv,), "fdiv")
 def _partial_dot(builder: Any, *rows: Any) -> Any:
     total = _all(0)
     for a, b in zip(*(cgutils.unpack_tuple(builder, row) for row in rows), strict=True):
-        total = _fma(builder, a, b, total)
+        total = fma(builder, a, b, total)
     return total
 
 
@@ -235,12 +226,12 @@ def dot(_: Any, x: Any, y: Any) -> Any:
 
 
 @intrinsic
-def totals(_: Any, partials: Any) -> Any:
-    """Finish 16 partial dots at once: lane j of the result is the sum of vector j."""
+def totals(_: Any, partials: Any, start: Any) -> Any:
+    """Finish 16 partial dots at once: lane j of the result is the sum of vector start + j."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        first = builder.bitcast(data, VECTOR.as_pointer())
+        first = builder.gep(builder.bitcast(data, VECTOR.as_pointer()), [args[1]])
         sums = [builder.load(builder.gep(first, [I32(j)]), align=4) for j in range(LANES)]
         for step in (1, 2, 4, 8):  # each pass halves the vectors, and the lanes of each sum
             own = [lane + LANES * bool(lane & step) for lane in range(LANES)]
@@ -251,7 +242,7 @@ def totals(_: Any, partials: Any) -> Any:
             ]
         return cgutils.pack_array(builder, sums)
 
-    return Row(1)(partials), emit
+    return Row(1)(partials, types.int64), emit
 
 
 # ---- Functions of each lane ----------------------------------------------------------------------
@@ -271,7 +262,7 @@ def _lanewise(build: Callable[[Any, Any], Any]) -> Any:
 def _polynomial(builder: Any, x: Any, coefficients: Sequence[float]) -> Any:
     total = _all(coefficients[-1])
     for coefficient in coefficients[-2::-1]:
-        total = _fma(builder, total, x, _all(coefficient))
+        total = fma(builder, total, x, _all(coefficient))
     return total
 
 
@@ -305,7 +296,7 @@ def softplus(builder: Any, x: Any) -> Any:
     decay = _decay(builder, x)
     ratio = builder.fdiv(decay, builder.fadd(decay, _all(2)))
     series = _polynomial(builder, builder.fmul(ratio, ratio), [2 / n for n in range(1, 11, 2)])
-    return _fma(builder, ratio, series, _at_least(builder, x, 0))
+    return fma(builder, ratio, series, _at_least(builder, x, 0))
 
 
 @_lanewise
@@ -314,4 +305,4 @@ def inverse_root(builder: Any, x: Any) -> Any:
     half = builder.lshr(builder.bitcast(x, INTEGERS), ir.Constant(INTEGERS, [1] * LANES))
     guess = builder.bitcast(builder.sub(ir.Constant(INTEGERS, [0x5F375A86] * LANES), half), VECTOR)
     square = builder.fmul(builder.fmul(x, guess), guess)
-    return builder.fmul(guess, _fma(builder, square, _all(-0.5), _all(1.5)))
+    return builder.fmul(guess, fma(builder, square, _all(-0.5), _all(1.5)))

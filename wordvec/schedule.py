@@ -10,10 +10,10 @@ import numpy as np
 from numba import int64, uint64
 
 from wordvec.blocks import Blocks
-from wordvec.chunks import SEGMENT, Chunk, Place, chunks, group_by_word, keep_shares
+from wordvec.chunks import SEGMENT, Chunk, Place, chunks, group_centres, keep_shares
 from wordvec.compiled import jit
 from wordvec.corpus import Corpus
-from wordvec.losses import Cells, Pairs, Sampled, Tree, position_steps
+from wordvec.losses import Cells, Pairs, Sampled, Shared, Tree, position_steps
 from wordvec.rounds import Rounds
 from wordvec.rows import as_rows, touch
 from wordvec.settings import Settings
@@ -23,7 +23,10 @@ from wordvec.threads import Team
 # For corpora of at least so many tokens: how many blocks, and about how many terms to a chunk.
 # More blocks can keep more cores busy, and need longer chunks to make each fetched row pay.
 SIZES = ((0, 8, 2**22), (4_000_000, 12, 2**23), (10_000_000, 36, 2**24))
-SPARE = SLACK + 200  # terms of room in each cell beyond its guess
+ROOM, SPARE = (
+    1.2,
+    SLACK + 200,
+)  # a cell has room for so many times its guess, and so many terms more
 WORTH_THREADS = 20_000  # terms in a chunk
 
 
@@ -62,18 +65,22 @@ def run_rounds(team: Team, rounds: Rounds, kernel: Callable[[], bool]) -> None:
             rounds.state[:] = finished  # so that the other threads stop too
             raise
 
-    busy = np.diff(rounds.cells).sum() > WORTH_THREADS
+    busy = rounds.size > WORTH_THREADS
     team.run([work] * (min(team.size, len(rounds.nll)) if busy else 1))
 
 
 def plan_rounds(terms: np.ndarray, spans: np.ndarray, first: int, segments: int) -> Rounds:
-    """Round r pairs input block i with output block i + r + first. spans[i, j] bounds a cell."""
+    """Round r pairs input block i with output block i + r + first. spans[i, j] bounds a cell.
+
+    Where there are twice as many j as blocks, the later half hold the shared negatives.
+    """
     blocks = len(spans)
     j, turn = np.divmod(np.arange(blocks * blocks), blocks)
     i = (j - turn - first) % blocks
-    cells = spans[i, j]
+    shared = spans[i, j + blocks] if spans.shape[1] > blocks else None
     # 16 spare numbers keep two threads' sums off one cache line.
-    return Rounds(terms, cells, np.zeros((blocks, segments + 16)), np.zeros(blocks, np.int64))
+    nll = np.zeros((blocks, segments + 16))
+    return Rounds(terms, spans[i, j], nll, np.zeros(blocks, np.int64), shared)
 
 
 @jit
@@ -115,15 +122,19 @@ class SkipGram:
         kept = counts * keep_shares(counts, settings.sample)
         self.count, budget = self.size()
         self.inputs = Blocks(kept * job.is_centre, self.count)
-        seen = kept / kept.sum()
+        seen, self.shared = kept / kept.sum(), None
         if settings.loss == "hierarchical":
             self.loss: Sampled | Tree = Tree(counts, seen, self.count)
         else:
             self.loss = Sampled(settings, counts, seen, table, self.count)
+            if settings.share_negatives:
+                self.shared = Shared(self.loss, seen)
         self.W1, self.W2 = self.inputs.lay_out(job.W1), self.loss.blocks.lay_out(job.W2)
         self.offsets, self.steps = np.array(settings.offsets), position_steps(settings)
         in_reach = 1 - settings.shrink_window * (abs(self.offsets) - 1) / settings.reach
-        self.largest = budget / (in_reach.sum() * self.loss.mean_terms) * counts.sum() / kept.sum()
+        self.largest = (
+            budget / (in_reach.sum() * self.loss.lengths.sum()) * counts.sum() / kept.sum()
+        )
         self.terms = np.zeros(0, np.int64)
         self.scratch = threading.local()
         self.upcoming: Callable[[], Any] = lambda: None
@@ -143,10 +154,19 @@ class SkipGram:
             yield chunk
 
     def prepare(self, chunk: Chunk) -> Chunk:
-        """Put each word's centres side by side, block after block."""
-        grouped, cursor = np.empty_like(chunk.centres), np.zeros(len(self.W1), np.int32)
-        group_by_word(chunk.text, chunk.centres, self.inputs.row, cursor, grouped)
-        return chunk._replace(centres=grouped, edges=np.append(0, cursor)[self.inputs.edges])
+        """Sort the centres block after block, and within a block by word, so that h stays put.
+
+        Tiles want different words, so for them a block keeps the order of the text.
+        """
+        inputs = self.inputs
+        group = inputs.block.astype(np.int32) if self.shared else inputs.row
+        grouped, cursor = np.empty_like(chunk.centres), np.zeros(group.max() + 1, np.int32)
+        group_centres(chunk.text, chunk.centres, inputs.row, group, cursor, grouped)
+        ends = np.append(0, cursor[group[inputs.word]])  # of each row's group
+        if self.shared:
+            counts = np.bincount(chunk.centres["row"], minlength=len(group))
+            chunk = chunk._replace(crowding=inputs.crowding(counts))
+        return chunk._replace(centres=grouped, edges=ends[inputs.edges])
 
     def pairs(self, chunk: Chunk, block: int) -> Pairs:
         """The predictions that one input block makes."""
@@ -165,14 +185,18 @@ class SkipGram:
             buffers[name] = np.empty(3 * size, dtype)
         return buffers[name][:size]
 
-    def list_terms(self, chunk: Chunk) -> Rounds:
+    def list_terms(self, chunk: Chunk, rate: float = 0) -> Rounds:
         """All the chunk's terms, each in the cell of its input block and its output block."""
-        spans, lock = np.zeros((self.count, self.count, 2), np.int64), threading.Lock()
+        loss = (
+            self.shared if self.shared and self.shared.is_safe(rate, chunk.crowding) else self.loss
+        )
+        lists = len(loss.lengths)
+        spans, lock = np.zeros((self.count, lists, 2), np.int64), threading.Lock()
         streams = chunk.streams.integers(2**63, size=self.count).tolist()
         # The most that a guess and a second try can take. Pages with no term cost no memory.
-        guess = 1.2 * self.loss.mean_terms
-        size = len(chunk.centres) * len(self.offsets) * (guess + self.loss.most_terms)
-        if len(self.terms) < size + (spare := 2 * SPARE * self.count**2):
+        guess = ROOM * loss.lengths.sum()
+        size = len(chunk.centres) * len(self.offsets) * (guess + loss.most_terms)
+        if len(self.terms) < size + (spare := 2 * SPARE * self.count * lists):
             longest = min(self.largest, len(self.job.corpus.tokens))  # as chunks will grow to be
             growth = max(1, longest / (chunk.end.tokens - chunk.start.tokens))
             self.terms = np.zeros(int(1.2 * growth * size) + spare, np.int64)
@@ -181,16 +205,16 @@ class SkipGram:
         def list_block(i: int) -> None:
             nonlocal used
             pairs = self.pairs(chunk, i)
-            sizes = (len(pairs.words) * guess * self.loss.blocks.shares).astype(int)
+            sizes = (len(pairs.words) * ROOM * loss.lengths).astype(int)
             while True:  # twice at most: a text that belies the guess gives its own sizes
                 with lock:
                     ends = used + (sizes + SPARE).cumsum()
                     used = ends[-1]
                 starts = ends - sizes - SPARE
-                own = np.zeros(2 * self.count + 32, np.int64)  # on no other thread's cache lines
-                cells = Cells(self.terms, own[16 : 16 + self.count], own[16 + self.count : -16])
+                own = np.zeros(2 * lists + 32, np.int64)  # on no other thread's cache lines
+                cells = Cells(self.terms, own[16 : 16 + lists], own[16 + lists : -16])
                 cells.cursor[:], cells.limit[:] = starts, ends - SLACK
-                self.loss.list_terms(pairs, streams[i], cells)
+                loss.list_terms(pairs, streams[i], cells)
                 if (cells.cursor <= cells.limit).all():
                     break
                 sizes = cells.cursor - starts
@@ -202,11 +226,13 @@ class SkipGram:
 
     def descend(self, chunk: Chunk, rate: float, inputs: np.ndarray | None = None) -> Loss:
         """Train on one chunk. The terms' input rows are those of W, unless others are given."""
-        rounds = self.list_terms(chunk)
+        rounds = self.list_terms(chunk, rate)
         rows = as_rows(self.W1 if inputs is None else inputs), as_rows(self.W2)
-        kernel = partial(self.kernel, *rows, rounds, np.float32(rate), self.loss.shift)
+        kernel = partial(
+            self.kernel, *rows, rounds, np.float32(rate), self.loss.shift, rounds.shared
+        )
         run_rounds(self.job.team, rounds, kernel)
-        return Loss(rounds.nll.sum(axis=0)[: segments_in(chunk)], int(np.diff(rounds.cells).sum()))
+        return Loss(rounds.nll.sum(axis=0)[: segments_in(chunk)], rounds.size)
 
     def copy_back(self) -> None:
         self.inputs.copy_back(self.W1, self.job.W1)

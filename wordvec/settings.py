@@ -59,6 +59,9 @@ class Settings:
     )
     shrink_window: bool = _setting(False, "Model", bool, "draw each window's reach at random")
     negatives: int = _setting(2, "Model", int, "drawn for each context word", within=(1, 1000))
+    share_negatives: bool = _setting(
+        False, "Model", bool, "faster: each drawn negative serves 8 centre words"
+    )
     sample: float = _setting(
         0.0,
         "Model",
@@ -120,6 +123,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "window": 5,
         "shrink_window": True,
         "negatives": 5,
+        "share_negatives": True,
         "sample": 1e-3,
         "learning_rate": 0.025,
     },
@@ -160,6 +164,8 @@ def resolve(options: Mapping[str, Any], words: int = 0) -> Settings:
     values.setdefault("min_learning_rate", min(rate, Settings.min_learning_rate))
     if values.get("loss") == "hierarchical" or values.get("word_order"):
         values["combine"] = False
+    if why_unused("share_negatives", Settings(**values)):
+        values["share_negatives"] = False
     settings = Settings(**values)
     for name, value in given.items():
         if value is not False and (reason := why_unused(name, settings)):
@@ -174,14 +180,15 @@ def resolve(options: Mapping[str, Any], words: int = 0) -> Settings:
 def why_unused(name: str, settings: Settings) -> str | None:
     """Why a setting means nothing beside the others, if that is so."""
     model, loss = settings.model, settings.loss
-    counted = ("loss", "negatives", "word_order", "min_learning_rate", "combine")
+    drawing = ("negatives", "share_negatives")
+    counted = ("loss", *drawing, "word_order", "min_learning_rate", "combine")
     if model in COUNT_MODELS and name in (*counted, "sample", "shrink_window"):
         return f"--model {model} fits co-occurrence counts, in a way of its own"
     if model == "svd" and name in ("epochs", "learning_rate"):
         return "--model svd is solved directly, with no descent"
     if name == "x_max" and model != "glove":
         return "it belongs to --model glove"
-    if name == "negatives" and loss in ("hierarchical", "softmax"):
+    if name in drawing and loss in ("hierarchical", "softmax"):
         return f"--loss {loss} draws no negatives"
     if name == "word_order" and model == "cbow":
         return "CBOW averages the context, which loses the positions"

@@ -14,13 +14,17 @@ import numpy as np
 from numba import int64, uint64
 
 from wordvec.compiled import inline
-from wordvec.rows import LANES, lanes, load, low_bits, partial_dot, prefetch, store, totals
+from wordvec.rows import LANES, load, low_bits, partial_dot, store, totals
+from wordvec.scratch import lanes
 
 MAX_ROWS, MAX_SEGMENTS, MAX_BLOCKS = 2**24, 2**8, 2**7
 CENTRE_SHIFT = 40  # where the input row starts
 ROW_STEP = 2**8  # what a target grows by from one output row to the next
 GROUP = LANES  # terms whose scores are taken together, one in each lane of a vector
 SLACK = 3 * GROUP  # kernels read this far past their last term, so an array of terms has spares
+# n like terms whose scores are all taken before any is applied make one step of up to n * rate.
+# Past the square root of 2, such steps can swing wider each time, where single ones would settle.
+SAFE_STEP = 1.25
 
 
 @inline
@@ -54,12 +58,8 @@ def block_of(term: int) -> int:
 
 @inline
 def group_size(rate: float) -> int:
-    """GROUP, or fewer at a high rate.
-
-    n like terms that share one score take one step of up to n * rate. Past the square root of 2,
-    such steps can swing wider each time, where single ones would settle.
-    """
-    return int(max(1, min(GROUP, 1.25 / rate)))
+    """GROUP, or fewer at a high rate. Two groups are under way at once."""
+    return int(max(1, min(GROUP, SAFE_STEP / 2 / rate)))
 
 
 @inline
@@ -77,10 +77,6 @@ def labels_of(terms: np.ndarray, first: int) -> Any:
 def scores_of(W1: np.ndarray, W2: np.ndarray, terms: np.ndarray, first: int) -> Any:
     """The scores v' · h of the group that starts at `first`."""
     partials, centre = lanes(16), centre_of(term_at(terms, first))
-    later = first + 2 * GROUP
-    if centre_of(term_at(terms, later - 1)) != centre_of(term_at(terms, later + GROUP - 1)):
-        for j in range(GROUP):  # new centres are coming
-            prefetch(W1, centre_of(term_at(terms, later + j)))
     others = 0
     for j in range(GROUP):
         others |= centre_of(term_at(terms, first + j)) ^ centre
@@ -92,7 +88,7 @@ def scores_of(W1: np.ndarray, W2: np.ndarray, terms: np.ndarray, first: int) -> 
         h = load(W1, centre)
         for j in range(GROUP):
             store(partials, j, partial_dot(h, load(W2, word_of(term_at(terms, first + j)))))
-    return totals(partials)
+    return totals(partials, 0)
 
 
 @inline
@@ -105,7 +101,6 @@ def shifts_of(shift: np.ndarray, terms: np.ndarray, first: int) -> Any:
 
 
 @inline
-def look_ahead(W2: np.ndarray, terms: np.ndarray, index: int) -> None:
-    """Fetch the output row of a later term. Fewer wide rows fit in the nearest cache."""
-    distance = 2 * GROUP if W2.itemsize <= 512 else GROUP
-    prefetch(W2, word_of(term_at(terms, index + distance)))
+def later(terms: np.ndarray, index: int, W: np.ndarray) -> int:
+    """The term whose rows should be fetched now. Fewer wide rows fit in the nearest cache."""
+    return term_at(terms, index + (3 if W.itemsize <= 512 else 2) * GROUP)

@@ -1,0 +1,145 @@
+"""Shared negatives: which terms they give, and the tiles against the equations."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+import reference
+from conftest import corpus_of
+from scipy.stats import chisquare
+from test_terms import plain_pairs, ragged
+
+import word2vec
+from wordvec import chunks
+from wordvec.chunks import Place
+from wordvec.schedule import segments_in
+from wordvec.settings import resolve
+
+RATE = 0.015  # at which any corpus may share
+
+
+def unpacked(engine, terms):
+    rows = engine.inputs.word[terms >> 40], engine.loss.blocks.word[terms >> 8 & 0xFFFFFF]
+    return np.column_stack([*rows, terms & 1, terms >> 32 & 255])
+
+
+def cells_of(engine, chunk):
+    """Round after round: the context words' terms, and the listed negatives."""
+    rounds = engine.list_terms(chunk, RATE)
+    for cell in np.arange(engine.count**2).reshape(engine.count, -1).T.ravel():
+        spans = rounds.cells[cell], rounds.shared[cell]
+        yield [unpacked(engine, rounds.terms[start:stop]) for start, stop in spans]
+
+
+def descend_cell(W1, W2, contexts, negatives, shift, nll):
+    def descend(terms):
+        each = []
+        reference.descend(W1, W2, terms[:, :3], RATE, shift, each)
+        np.add.at(nll, terms[:, 3], each)
+
+    tiles, done = -(-len(negatives) // 8), 0
+    for tile in range(tiles):
+        while done + 64 <= len(contexts) * tile / tiles:
+            descend(contexts[done : done + 64])
+            done += 64
+        centres, _, _, segments = negatives[tile::tiles].T
+        words = negatives[(tile + tiles * np.arange(8)) % len(negatives), 1]
+        H, V = W1[centres], W2[words]
+        scores = H @ V.T - (0 if shift is None else shift[words])
+        np.add.at(nll, segments, np.logaddexp(0, scores).sum(axis=1))
+        np.subtract.at(W1, centres, RATE * reference.sigmoid(scores) @ V)
+        np.subtract.at(W2, words, RATE * reference.sigmoid(scores).T @ H)
+    descend(contexts[done:])
+
+
+@pytest.mark.parametrize(
+    ("dim", "loss", "documents"),
+    [
+        (1, "negative", 200),
+        (17, "negative", 5),
+        (17, "nce", 200),
+        (17, "negative", 2000),
+        (300, "negative", 200),
+    ],
+)
+def test_tiles_follow_equations_59_and_61(monkeypatch, dim, loss, documents):
+    """Within 1e-4, from cells with one negative to those with thousands, and repeated rows."""
+    monkeypatch.setattr(chunks, "FEWEST_CHUNKS", 1)
+    corpus = corpus_of(ragged(documents=documents), unk="drop")
+    options = {"dim": dim, "loss": loss, "negatives": 5, "share_negatives": True, "epochs": 1}
+    job = reference.job_for(corpus, scale=0.5 / dim**0.25, **options)
+    W1, W2, nll = job.W1.astype(float), job.W2.astype(float), []
+    twin, engine = reference.engine_for(job), reference.engine_for(job)
+    shift = None if loss == "negative" else twin.loss.shift[twin.loss.blocks.row]
+    for chunk in twin.chunks(Place()):
+        losses = np.zeros(segments_in(chunk))
+        for contexts, negatives in cells_of(twin, chunk):
+            descend_cell(W1, W2, contexts, negatives, shift, losses)
+        nll += losses.tolist()
+    reported = [engine.descend(chunk, RATE).segments for chunk in engine.chunks(Place())]
+    engine.copy_back()
+    np.testing.assert_allclose([job.W1, job.W2], [W1, W2], rtol=0, atol=1e-4)
+    np.testing.assert_allclose(np.concatenate(reported), nll, rtol=1e-4)
+
+
+def test_contexts_stay_and_negatives_keep_their_number_and_their_distribution():
+    corpus = corpus_of(ragged(documents=6000), min_count=30)
+    job = reference.job_for(corpus, negatives=5, share_negatives=True, epochs=1)
+    engine, words = reference.engine_for(job), corpus.words
+    cells = [cell for chunk in engine.chunks(Place()) for cell in cells_of(engine, chunk)]
+    contexts, negatives = map(np.vstack, zip(*cells, strict=True))
+    expected = Counter()
+    for (centre, word, _), n in plain_pairs(corpus, [-2, -1, 1, 2]).items():
+        expected[centre, word, 1] += n
+    assert Counter((words[c], words[w], t) for c, w, t, _ in contexts) == expected
+    assert not negatives[:, 2].any()
+    assert 8 * len(negatives) == pytest.approx(5 * len(contexts), rel=0.002)
+    owed = 5 * np.bincount(contexts[:, 0])
+    assert (abs(8 * np.bincount(negatives[:, 0]) - owed) <= 6 * np.sqrt(owed)).all()
+    noise = corpus.counts**0.75 / (corpus.counts**0.75).sum()
+    assert chisquare(np.bincount(negatives[:, 1]), len(negatives) * noise).pvalue > 0.01
+
+
+def test_homework_shares_nothing_and_nor_does_a_model_that_draws_nothing():
+    assert not resolve({}).share_negatives
+    assert resolve({"preset": "word2vec"}).share_negatives
+    assert not resolve({"preset": "word2vec", "share_negatives": False}).share_negatives
+    for other in ({"loss": "hierarchical"}, {"loss": "softmax"}, {"model": "glove"}):
+        assert not resolve({"preset": "word2vec"} | other).share_negatives
+
+
+def expected_loss(corpus, model):
+    """Equation 1 for the final vectors, over all pairs and all negatives.
+
+    A word with itself is left out: after a long run of it, that score swings wide either way.
+    """
+    scores, noise, pairs = model.W1 @ model.W2.T, corpus.counts**0.75, 0
+    for distance in range(1, 6):
+        a, b = corpus.tokens[:-distance], corpus.tokens[distance:]
+        ends = np.cumsum(corpus.tokens < 0)
+        inside = (a >= 0) & (ends[:-distance] == ends[distance:])
+        counts = np.zeros(scores.shape)
+        np.add.at(counts, (a[inside], b[inside]), 6 - distance)
+        pairs = pairs + counts + counts.T
+    negatives = 5 * np.outer(pairs.sum(axis=1), noise / noise.sum())
+    losses = pairs * np.logaddexp(0, -scores) + negatives * np.logaddexp(0, scores)
+    return losses.sum() - losses.trace()
+
+
+def zipf_text(rng, size):
+    return " ".join(f"w{n}" for n in rng.zipf(1.01, size) % 1000)
+
+
+@pytest.mark.parametrize("rate", [0.025, 0.06, 0.1])
+@pytest.mark.parametrize("kind", ["one common word", "a long run", "boilerplate"])
+def test_sharing_is_as_steady_as_not_sharing(kind, rate):
+    rng = np.random.default_rng(0)
+    lines = {
+        "one common word": [zipf_text(rng, 30_000).replace(" ", " the ")],
+        "a long run": [zipf_text(rng, 100_000), "spam " * 2000, zipf_text(rng, 100_000)],
+        "boilerplate": [zipf_text(rng, 100_000), *["all rights reserved"] * 2000],
+    }[kind]
+    corpus = corpus_of(lines, preset="word2vec", sample=0, dim=17, epochs=2, learning_rate=rate)
+    shared, own = (word2vec.trainer(corpus, share_negatives=share) for share in (True, False))
+    assert abs(shared.W1).max() < 2 * abs(own.W1).max()
+    assert expected_loss(corpus, shared) < 1.02 * expected_loss(corpus, own)
