@@ -2,10 +2,12 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 
 # Kernels in other files take code from these, and Numba watches only a kernel's own file.
 INLINED = ("compiled", "rows", "scratch", "terms", "randomness", "rounds", "tiles", "crossing")
@@ -16,16 +18,27 @@ _SOURCES = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name
 OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
+class _Cache(FunctionCache):
+    """Numba's, less the 0.2 s in which it loads the whole compiler before it reads a kernel."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh = lambda: None  # under Numba's lock; only its runtime would need this
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh
+
+
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile in nopython mode, without the GIL, so that Python threads run it side by side."""
     # The cache is filed under the qualified name. The module's name is part of the mark because
     # word2vec.py is `__main__` as a script, and a cached kernel imports the name it was born with.
     born = f"{function.__module__} {numba.config.BOUNDSCHECK}".encode()
     function.__qualname__ += "_" + hashlib.sha256(_SOURCES + born).hexdigest()[:12]
-    try:
-        return numba.jit(cache=True, nogil=True, **OPTIONS)(function)
-    except RuntimeError:  # neither the install nor the user's cache folder can be written
-        return numba.jit(nogil=True, **OPTIONS)(function)
+    kernel = numba.jit(nogil=True, **OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written
+        kernel._cache = _Cache(function)
+    return kernel
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
