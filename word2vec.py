@@ -171,6 +171,7 @@ def performDescent(
     A term is (centre word, output word, t): t is 1 for a context word and 0 for a negative sample.
     Terms go 16 at a time, one in each lane of the processor's vectors, and a centre word's terms
     lie side by side. `load` and `store` move a whole row between a matrix and those registers.
+    `prefetch` changes no number: it only sends for a row that a later term will need.
     """
     steps, losses = lanes(1), lanes(1)  # room for 16 numbers each
     group = group_size(rate)  # 16, or fewer at a high rate
@@ -189,7 +190,7 @@ def performDescent(
         while j < size:
             centre = centre_of(term_at(terms, first + j))
             h = new_h = load(W1, centre)
-            prefetch(W1, centre_of(later(terms, first + j, W1)))  # only for speed
+            prefetch(W1, centre_of(later(terms, first + j, W1)))
             while j < size and centre_of(term_at(terms, first + j)) == centre:
                 term = term_at(terms, first + j)
                 prefetch(W2, word_of(later(terms, first + j, W2)))

@@ -45,13 +45,18 @@ def makespan(times: np.ndarray, cores: int) -> float:
 
 def cell_times(engine: SkipGram, rounds: Rounds) -> np.ndarray:
     """Each cell's seconds on one core: the least of three, as the machine is noisy."""
-    rows, times = (as_rows(engine.W1), as_rows(engine.W2)), np.full(len(rounds.cells), np.inf)
-    for cell in np.tile(np.arange(len(times)).reshape(engine.count, -1).T.ravel(), 3):
+    rows = as_rows(engine.W1), as_rows(engine.W2)
+
+    def seconds(cell: int, kept: int = 1) -> float:
+        alone = Rounds(rounds.terms, kept * rounds.cells[[cell]], rounds.nll[:1], np.zeros(1, int))
+        shared = None if rounds.shared is None else kept * rounds.shared[[cell]]
         began = time.perf_counter()
-        word2vec.performDescent(
-            *rows, rounds.terms, *rounds.cells[cell], np.float32(1e-4), rounds.nll[0], None
-        )
-        times[cell] = min(times[cell], time.perf_counter() - began)
+        word2vec.descendCells(*rows, alone, np.float32(1e-4), None, shared)
+        return time.perf_counter() - began
+
+    times, calling = np.full(len(rounds.cells), np.inf), min(seconds(0, kept=0) for _ in range(99))
+    for cell in np.tile(np.arange(len(times)).reshape(engine.count, -1).T.ravel(), 3):
+        times[cell] = min(times[cell], seconds(cell) - calling)
     return times.reshape(engine.count, -1)
 
 
@@ -66,11 +71,11 @@ def profile(path: str, preset: str) -> None:
     chunks, listing = engine.chunks(Place(2 * len(corpus.tokens))), []
     for _ in range(4):
         chunk, began = next(chunks), time.perf_counter()
-        rounds = engine.list_terms(chunk)
-        listing.append((time.perf_counter() - began) / np.diff(rounds.cells).sum())
+        rounds = engine.list_terms(chunk, settings.learning_rate)
+        listing.append((time.perf_counter() - began) / rounds.size)
     times = cell_times(engine, rounds)
     limit = 6 * engine.W1.shape[1] / (sgemm_rate() / CORES)  # three multiply-adds for each number
-    nanoseconds = (times.sum() / np.diff(rounds.cells).sum(), min(listing), limit)
+    nanoseconds = (times.sum() / rounds.size, min(listing), limit)
     busy = (times.sum() / makespan(times, cores) for cores in (8, 32, 128))
     measure.row(
         Path(path).name,
@@ -90,9 +95,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         run = Path(name, "ours")
         measure.header("Training, s", "Preset", *VARIANTS)
-        for _, env in VARIANTS.values():
-            measure.warm_up(run, env=env)
         for preset in ("homework", "word2vec"):
+            for _, env in VARIANTS.values():
+                measure.warm_up(run, "--preset", preset, env=env)
             flags, times = (
                 ["--corpus", args.corpus[0], "--preset", preset],
                 {name: list[float]() for name in VARIANTS},

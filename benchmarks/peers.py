@@ -14,7 +14,7 @@ import numpy as np
 import word2vec
 from benchmarks import measure
 from benchmarks.measure import CORES, SCORE_NAMES, Timing
-from wordvec.settings import Settings, best_for, resolve
+from wordvec.settings import Settings, resolve
 
 
 def gensim_options(s: Settings) -> dict[str, Any]:
@@ -103,11 +103,16 @@ def run_workload(workload: str, args: argparse.Namespace, work: Path) -> None:
     if preset == "homework":
         programs["ours, from raw text"] = partial(ours, [*flags, "--corpus", args.corpus])
     measure.warm_up(work / "ours", *flags)
+    if resolve(theirs).share_negatives:
+        measure.warm_up(work / "ours", *(own_negatives := [*flags, "--no-share-negatives"]))
+        programs["ours, not sharing"] = partial(
+            ours, [*own_negatives, "--corpus", text, *measure.TOKENISED]
+        )
     if best := args.best and theirs == {"preset": "word2vec", "dim": 100}:
         programs["ours, `--preset best`"] = partial(
             ours, ["--preset", "best", "--corpus", text, *measure.TOKENISED]
         )
-        measure.warm_up(work / "ours", "--dim", best_for(int(corpus.counts.sum()))["dim"])
+        programs["ours, `--preset best`"](text, work, resolve({}))  # which compiles it
 
     timings: dict[str, list[Timing]] = {name: [] for name in programs}
     scores: dict[str, list[list[float]]] = {name: [] for name in programs}

@@ -91,7 +91,7 @@ def engine_for(job):
 
 def cells_of(engine, chunk):
     """A chunk's cells, round after round: arrays of (centre, word, t, segment, position)."""
-    rounds, positions = engine.list_terms(chunk), engine.job.settings.positions
+    rounds, positions = engine.list_terms(chunk, 0.05), engine.job.settings.positions
     cells = rounds.cells.reshape(engine.count, engine.count, 2).transpose(1, 0, 2).reshape(-1, 2)
     for start, stop in cells:
         terms = rounds.terms[start:stop]

@@ -1,5 +1,6 @@
 """The command line: defaults, refusals, the README's commands and the compile cache."""
 
+import os
 import re
 import shlex
 import shutil
@@ -156,6 +157,25 @@ def test_a_flag_beats_the_model_which_beats_the_preset():
     assert (glove.window, glove.epochs, glove.min_count) == (10, 3, 5)
     args = flags.parse(["--train", "--preset", "word2vec", "--no-shrink-window"])
     assert not resolve({"preset": args.preset, "shrink_window": args.shrink_window}).shrink_window
+
+
+def test_every_kernel_runs_from_the_cache_without_the_compiler(topics):
+    """A cached kernel that needed Numba's runtime would end the process."""
+    flags = ["", "--share-negatives --loss nce", "--model cbow --loss hierarchical"]
+    flags += ["--model glove --phrases --phrase-threshold 0.1"]
+    program = f"""
+import sys, word2vec
+for flags in {flags}:
+    try:
+        word2vec.main(f"--train --corpus topics.txt --dim 17 {{flags}}".split())
+    except SystemExit as done:
+        assert not done.code
+sys.exit(3 * ("numba.np.polynomial.polynomial_core" in sys.modules))
+"""
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
+    run = [sys.executable, "-c", program]
+    assert subprocess.run(run, env=env, capture_output=True).returncode in (0, 3)
+    assert subprocess.run(run, env=env, capture_output=True).returncode == 0
 
 
 def test_an_edit_to_a_helper_module_is_never_served_a_stale_kernel(topics):

@@ -11,10 +11,11 @@ from gensim.models import KeyedVectors
 from scipy.special import logsumexp, softmax
 
 import word2vec
-from wordvec import cbow, chunks, glove, schedule, svd
+from wordvec import cbow, chunks, glove, svd
 from wordvec.chunks import Place
 from wordvec.cooccurrence import Cooccurrences
 from wordvec.losses import huffman_paths
+from wordvec.rounds import plan_rounds
 from wordvec.rows import as_rows, padded
 
 LOSSES = ("negative", "hierarchical", "nce", "softmax")
@@ -54,7 +55,7 @@ def test_every_pairing_from_start_to_finish(cli, flags, text):
 
 @pytest.mark.parametrize("flags", [*MODELS, "--preset word2vec", "--preset best --epochs 5"])
 def test_the_same_bytes_on_any_number_of_threads(cli, monkeypatch, flags):
-    monkeypatch.setattr(schedule, "WORTH_THREADS", 0)
+    monkeypatch.setattr("wordvec.rounds.WORTH_THREADS", 0)
     monkeypatch.setattr(chunks, "FEWEST_CHUNKS", 10)
     monkeypatch.setattr(svd, "SMALL", 0)
     rng = np.random.default_rng(0)
@@ -125,7 +126,7 @@ def test_an_epoch_at_a_tiny_rate_follows_finite_differences(monkeypatch, model, 
     if loss in ("negative", "nce"):  # the negatives are whichever the engine draws
         twin = reference.engine_for(job)
         for chunk in twin.chunks(Place()):
-            rounds = twin.list_terms(chunk)
+            rounds = twin.list_terms(chunk, 3e-4)
             for term in np.concatenate([rounds.terms[a:b] for a, b in rounds.cells]):
                 given = cases[term >> 40][1] if model == "cbow" else [twin.inputs.word[term >> 40]]
                 drawn += [(given, twin.loss.blocks.word[term >> 8 & 0xFFFFFF])] * int(term % 2 == 0)
@@ -276,9 +277,7 @@ def test_gloves_step_follows_finite_differences():
     def objective():
         return 0.6 * (values[0, :17] @ values[1, :17] + values[:, 17].sum() - 1.5) ** 2 / 2
 
-    rounds = schedule.plan_rounds(
-        np.array([(0, 0, 0.6, 1.5)], glove.ENTRY), np.array([[[0, 1]]]), 0, 1
-    )
+    rounds = plan_rounds(np.array([(0, 0, 0.6, 1.5)], glove.ENTRY), np.array([[[0, 1]]]), 0, 1)
     sides = [glove.Side(as_rows(W[i:]), as_rows(squares[i:]), bias[i:]) for i in (0, 1)]
     assert glove.descend(*sides, rounds, np.float32(0.05))
     slopes = reference.slopes(objective, values)

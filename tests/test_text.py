@@ -55,13 +55,11 @@ def test_space_and_nltk_tokenizers_and_case():
 
 
 def test_the_nltk_tokenizer_is_nltks_on_any_piece():
-    rng, parts = (
-        np.random.default_rng(0),
-        [*"x.,:;'\"()-$&!?*“”3", "cat", "Cannot", "wanna", "s", "n't", "É"],
-    )
+    rng, parts = np.random.default_rng(0), [*"x.,:;''\"()-$%_&!?*“”30²sTnd", "É", "n't", "'s"]
+    parts += ["cat", "Cannot", "wanna", "ll", "twas", "is", "more", "ye", "17"]
     settings, theirs = Settings(tokenizer="nltk", keep_case=True), nltk.NLTKWordTokenizer()
-    for _ in range(3000):
-        piece = "".join(rng.choice(parts, rng.integers(1, 5)))
+    for _ in range(10_000):
+        piece = "".join(rng.choice(parts, rng.integers(1, 7)))
         assert tokenizer.tokenize(piece, settings) == theirs.tokenize(piece)
 
 

@@ -14,9 +14,9 @@ from wordvec.cooccurrence import Cooccurrences
 from wordvec.progress import RUINOUS_LOSS, Progress
 from wordvec.randomness import advance, below, key
 from wordvec.reading import Tape
-from wordvec.rounds import Rounds, finish_cell, take_cell
+from wordvec.rounds import Rounds, finish_cell, plan_rounds, run_rounds, take_cell
 from wordvec.rows import as_rows, dot, inverse_root, load, padded, prefetch, store
-from wordvec.schedule import Job, plan_rounds, run_rounds
+from wordvec.schedule import Job
 from wordvec.terms import MAX_BLOCKS
 
 ENTRY = np.dtype([("word", "i4"), ("context", "i4"), ("weight", "f4"), ("log_count", "f4")])

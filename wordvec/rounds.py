@@ -5,6 +5,8 @@ block. A cell may start when both of its blocks have finished the round before. 
 same updates in the same order on any number of threads, and nobody waits for a whole round to end.
 """
 
+import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +15,10 @@ from numba.extending import intrinsic
 
 from wordvec.compiled import inline
 from wordvec.crossing import TILE
+from wordvec.threads import Team
 
 PATIENCE = 20_000  # looks at busy blocks before a thread goes back to Python and sleeps
+WORTH_THREADS = 20_000  # terms in a chunk
 
 
 class Rounds(NamedTuple):
@@ -31,6 +35,37 @@ class Rounds(NamedTuple):
         """How many terms the chunk has."""
         listed_apart = 0 if self.shared is None else np.diff(self.shared).sum()
         return int(np.diff(self.cells).sum() + TILE * listed_apart)
+
+
+def plan_rounds(terms: np.ndarray, spans: np.ndarray, first: int, segments: int) -> Rounds:
+    """Round r pairs input block i with output block i + r + first. spans[i, j] bounds a cell.
+
+    Where there are twice as many j as blocks, the later half hold the shared negatives.
+    """
+    blocks = len(spans)
+    j, turn = np.divmod(np.arange(blocks * blocks), blocks)
+    i = (j - turn - first) % blocks
+    shared = spans[i, j + blocks] if spans.shape[1] > blocks else None
+    # 16 spare numbers keep two threads' sums off one cache line.
+    nll = np.zeros((blocks, segments + 16))
+    return Rounds(terms, spans[i, j], nll, np.zeros(blocks, np.int64), shared)
+
+
+def run_rounds(team: Team, rounds: Rounds, kernel: Callable[[], bool]) -> None:
+    """Have the team call a kernel that takes cells, until there are none left."""
+    finished = 2 * len(rounds.nll)
+
+    def work() -> None:
+        try:
+            while rounds.state.min() < finished - 1:
+                if not kernel():
+                    time.sleep(1e-5)  # the cell that we wait for may need this core
+        except BaseException:
+            rounds.state[:] = finished  # so that the other threads stop too
+            raise
+
+    busy = rounds.size > WORTH_THREADS
+    team.run([work] * (min(team.size, len(rounds.nll)) if busy else 1))
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:

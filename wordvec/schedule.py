@@ -1,7 +1,6 @@
 """Skip-gram's schedule: list a chunk's terms, file them in cells, and run the cells in rounds."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from wordvec.chunks import SEGMENT, Chunk, Place, chunks, group_centres, keep_sh
 from wordvec.compiled import jit
 from wordvec.corpus import Corpus
 from wordvec.losses import Cells, Pairs, Sampled, Shared, Tree, position_steps
-from wordvec.rounds import Rounds
+from wordvec.rounds import Rounds, plan_rounds, run_rounds
 from wordvec.rows import as_rows, touch
 from wordvec.settings import Settings
 from wordvec.terms import SLACK, source
@@ -23,11 +22,7 @@ from wordvec.threads import Team
 # For corpora of at least so many tokens: how many blocks, and about how many terms to a chunk.
 # More blocks can keep more cores busy, and need longer chunks to make each fetched row pay.
 SIZES = ((0, 8, 2**22), (4_000_000, 12, 2**23), (10_000_000, 36, 2**24))
-ROOM, SPARE = (
-    1.2,
-    SLACK + 200,
-)  # a cell has room for so many times its guess, and so many terms more
-WORTH_THREADS = 20_000  # terms in a chunk
+ROOM, SPARE = 1.2, SLACK + 200  # a cell has room for ROOM times its guess, plus SPARE terms
 
 
 class Job(NamedTuple):
@@ -50,37 +45,6 @@ class Loss(NamedTuple):
 
     segments: np.ndarray  # the loss of each segment that the step touched
     terms: int
-
-
-def run_rounds(team: Team, rounds: Rounds, kernel: Callable[[], bool]) -> None:
-    """Have the team call a kernel that takes cells, until there are none left."""
-    finished = 2 * len(rounds.nll)
-
-    def work() -> None:
-        try:
-            while rounds.state.min() < finished - 1:
-                if not kernel():
-                    time.sleep(1e-5)  # the cell that we wait for may need this core
-        except BaseException:
-            rounds.state[:] = finished  # so that the other threads stop too
-            raise
-
-    busy = rounds.size > WORTH_THREADS
-    team.run([work] * (min(team.size, len(rounds.nll)) if busy else 1))
-
-
-def plan_rounds(terms: np.ndarray, spans: np.ndarray, first: int, segments: int) -> Rounds:
-    """Round r pairs input block i with output block i + r + first. spans[i, j] bounds a cell.
-
-    Where there are twice as many j as blocks, the later half hold the shared negatives.
-    """
-    blocks = len(spans)
-    j, turn = np.divmod(np.arange(blocks * blocks), blocks)
-    i = (j - turn - first) % blocks
-    shared = spans[i, j + blocks] if spans.shape[1] > blocks else None
-    # 16 spare numbers keep two threads' sums off one cache line.
-    nll = np.zeros((blocks, segments + 16))
-    return Rounds(terms, spans[i, j], nll, np.zeros(blocks, np.int64), shared)
 
 
 @jit
@@ -132,9 +96,8 @@ class SkipGram:
         self.W1, self.W2 = self.inputs.lay_out(job.W1), self.loss.blocks.lay_out(job.W2)
         self.offsets, self.steps = np.array(settings.offsets), position_steps(settings)
         in_reach = 1 - settings.shrink_window * (abs(self.offsets) - 1) / settings.reach
-        self.largest = (
-            budget / (in_reach.sum() * self.loss.lengths.sum()) * counts.sum() / kept.sum()
-        )
+        terms_per_centre = in_reach.sum() * self.loss.lengths.sum()
+        self.largest = budget / terms_per_centre * counts.sum() / kept.sum()
         self.terms = np.zeros(0, np.int64)
         self.scratch = threading.local()
         self.upcoming: Callable[[], Any] = lambda: None
@@ -185,11 +148,10 @@ class SkipGram:
             buffers[name] = np.empty(3 * size, dtype)
         return buffers[name][:size]
 
-    def list_terms(self, chunk: Chunk, rate: float = 0) -> Rounds:
+    def list_terms(self, chunk: Chunk, rate: float) -> Rounds:
         """All the chunk's terms, each in the cell of its input block and its output block."""
-        loss = (
-            self.shared if self.shared and self.shared.is_safe(rate, chunk.crowding) else self.loss
-        )
+        shared = self.shared
+        loss = shared if shared and shared.is_safe(rate, chunk.crowding) else self.loss
         lists = len(loss.lengths)
         spans, lock = np.zeros((self.count, lists, 2), np.int64), threading.Lock()
         streams = chunk.streams.integers(2**63, size=self.count).tolist()
@@ -228,10 +190,8 @@ class SkipGram:
         """Train on one chunk. The terms' input rows are those of W, unless others are given."""
         rounds = self.list_terms(chunk, rate)
         rows = as_rows(self.W1 if inputs is None else inputs), as_rows(self.W2)
-        kernel = partial(
-            self.kernel, *rows, rounds, np.float32(rate), self.loss.shift, rounds.shared
-        )
-        run_rounds(self.job.team, rounds, kernel)
+        more = np.float32(rate), self.loss.shift, rounds.shared
+        run_rounds(self.job.team, rounds, partial(self.kernel, *rows, rounds, *more))
         return Loss(rounds.nll.sum(axis=0)[: segments_in(chunk)], rounds.size)
 
     def copy_back(self) -> None:

@@ -1,7 +1,6 @@
-"""The one nearest-word search, in batches and bounded memory, behind every query and score."""
+"""The nearest-word search behind every query and score: for one question, or for thousands."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,71 +12,30 @@ METHODS = ("cosadd", "cosmul", "euclidean")
 AT_A_TIME = 2**22  # products of probes and candidate words
 IN_CACHE = 2**17  # scores that are worked on together
 DISTINCT = 4096  # the most probes in one search
+LOWEST = np.finfo(np.float32).min
 
 
-class Queries(NamedTuple):
-    """Each query's score is a rule over the candidate's cosines with a few probe vectors."""
-
-    probes: np.ndarray
-    places: np.ndarray  # for each query, which probes the rule gets
-    rule: Callable[..., np.ndarray]
-    banned: tuple[np.ndarray, np.ndarray]  # (probe, row): no query with that probe gets that row
-    raw: bool = False  # in place of cosines, minus the squared distances
-
-
-def search(
-    model: Model, queries: Queries, top: int, limit: int | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `top` best rows for each query, and their scores. Where words run out, the row is -1."""
-    probes, places, rule, (banned_for, banned), raw = queries
-    size = min(limit or len(model), len(model))
-    shape = len(places), min(number("top", top, int, 1), size)
-    rows, scores = np.full(shape, -1), np.full(shape, -np.inf, np.float32)
-    width = min(size, AT_A_TIME // len(probes))
-    for start in range(0, size, width):
-        stop = min(start + width, size)
-        tile = model.W1[start:stop]
-        products = (
-            probes @ tile.T if len(probes) > 3 else np.array([tile @ probe for probe in probes])
-        )
-        if raw:
-            products = 2 * products - model.squares[start:stop] - (probes * probes).sum(1)[:, None]
-        else:
-            products /= model.norms[start:stop]
-        # NaN passes through any rule, so it marks the words that may not answer.
-        here = (start <= banned) & (banned < stop)
-        products[banned_for[here], banned[here] - start] = np.nan
-        products[:, [row - start for row in model.unknown if start <= row < stop]] = np.nan
-        for first in range(0, len(places), step := max(1, IN_CACHE // width)):
-            batch = slice(first, first + step)
-            _keep_best(
-                rows[batch], scores[batch], rule(*(products[p] for p in places[batch].T)), start
-            )
-    return rows, scores
+def _closeness(model: Model, probes: np.ndarray, rows: slice, raw: bool = False) -> np.ndarray:
+    """The cosines of unit probes with the words or, if `raw`, minus their squared distances."""
+    products = probes @ model.W1[rows].T
+    if raw:
+        return 2 * products - model.squares[rows] - (probes * probes).sum(-1, keepdims=True)
+    products /= model.norms[rows]
+    return products
 
 
-def _keep_best(rows: np.ndarray, scores: np.ndarray, found: np.ndarray, start: int) -> None:
-    """Merge one tile's scores into the best so far. Of equal scores, the earlier word wins."""
-    top = rows.shape[1]
-    # One pass finds the few queries, of many, that this tile can improve.
-    for query in (np.fmax.reduce(found, axis=1) > scores[:, -1]).nonzero()[0].tolist():
-        own = np.fmax(found[query], -np.inf, out=found[query])
-        if top == 1:
-            best = own.argmax()
-            rows[query], scores[query] = start + best, own[best]
-            continue
-        picks = (own >= np.partition(own, -min(top, len(own)))[-min(top, len(own))]).nonzero()[0]
-        both = np.concatenate([scores[query], own[picks]])
-        order = (-both).argsort(kind="stable")[:top]
-        rows[query], scores[query] = (
-            np.concatenate([rows[query], start + picks])[order],
-            both[order],
-        )
+def _best(model: Model, scores: np.ndarray, top: int, skip: Sequence[int]) -> np.ndarray:
+    """The rows with the highest scores, but for `<UNK>` and `skip`. Of equals, the earlier wins."""
+    top = min(number("top", top, int, 1), len(scores))
+    np.fmax(scores, -np.inf, out=scores)  # numbers so large that they overflow give NaN
+    scores[[*skip, *model.unknown]] = -np.inf
+    floor = max(np.partition(scores, -top)[-top], LOWEST)
+    rows = (scores >= floor).nonzero()[0]
+    return rows[(-scores[rows]).argsort(kind="stable")[:top]]
 
 
 def _as_words(model: Model, rows: np.ndarray, scores: np.ndarray) -> list[tuple[str, float]]:
-    pairs = zip(rows[0].tolist(), scores[0].tolist(), strict=True)
-    return [(model.words[row], score) for row, score in pairs if row >= 0]
+    return [(model.words[row], x) for row, x in zip(rows.tolist(), scores.tolist(), strict=True)]
 
 
 def nearest(
@@ -88,13 +46,10 @@ def nearest(
     Neither `<UNK>` nor a row in `skip` is among them. A distance is given with a minus sign.
     """
     probe = target if raw else target / (np.sqrt(target @ target) or 1)
-    banned = np.zeros(len(skip), int), np.array(skip)
-    rows, scores = search(
-        model, Queries(probe[None], np.zeros((1, 1), int), lambda x: x, banned, raw), top
-    )
-    if raw:
-        scores[0] = -np.linalg.norm(model.W1[rows[0]] - target, axis=1)
-    return _as_words(model, rows, scores)
+    scores = _closeness(model, probe, slice(None), raw)
+    rows = _best(model, scores, top, skip)
+    exact = -np.linalg.norm(model.W1[rows] - target, axis=1) if raw else scores[rows]
+    return _as_words(model, rows, exact)
 
 
 def check_method(method: str) -> None:
@@ -114,9 +69,9 @@ def _multiply(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
 
 def by_cosmul(model: Model, rows: Sequence[int], top: int) -> list[tuple[str, float]]:
     """Answer one analogy by multiplying cosines, where `cosadd` adds them."""
-    each = np.arange(3)
-    queries = Queries(model.unit(rows), each[None], _multiply, (each, np.array(rows)))
-    return _as_words(model, *search(model, queries, top))
+    scores = _multiply(*(_closeness(model, probe, slice(None)) for probe in model.unit(rows)))
+    best = _best(model, scores, top, rows)
+    return _as_words(model, best, scores[best])
 
 
 def best_answers(
@@ -134,15 +89,25 @@ def best_answers(
         return np.concatenate([best_answers(model, half, method, limit, same) for half in halves])
     if not len(given):
         return np.zeros(0, int)
-    raw, banned = method == "euclidean", np.flatnonzero(np.isin(same, given))
-    queries = Queries(
-        model.W1[given] if raw else model.unit(given),
-        places.reshape(questions.shape),
-        _multiply if method == "cosmul" else _add,
-        (np.searchsorted(given, same[banned]), banned),
-        raw,
-    )
-    return search(model, queries, 1, limit)[0][:, 0]
+    raw, rule = method == "euclidean", _multiply if method == "cosmul" else _add
+    probes, places = model.W1[given] if raw else model.unit(given), places.reshape(-1, 3)
+    banned, size = np.flatnonzero(np.isin(same, given)), min(limit, len(model))
+    answers, highest = np.full(len(places), -1), np.full(len(places), -np.inf, np.float32)
+    width = min(size, AT_A_TIME // len(probes))
+    for start in range(0, size, width):
+        stop = min(start + width, size)
+        close = _closeness(model, probes, slice(start, stop), raw)
+        # NaN passes through either rule, so it marks the words that may not answer.
+        here = banned[(start <= banned) & (banned < stop)]
+        close[np.searchsorted(given, same[here]), here - start] = np.nan
+        close[:, [row - start for row in model.unknown if start <= row < stop]] = np.nan
+        for first in range(0, len(places), step := max(1, IN_CACHE // width)):
+            scores = rule(*(close[probe] for probe in places[first : first + step].T))
+            most = np.fmax.reduce(scores, axis=1)
+            for i in (most > highest[first : first + step]).nonzero()[0].tolist():
+                answers[first + i] = start + (scores[i] == most[i]).argmax()
+                highest[first + i] = most[i]
+    return answers
 
 
 def cosines(model: Model, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import html.entities
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -77,19 +77,27 @@ def _nltk() -> Callable[[str], list[str]]:
     from nltk.tokenize import NLTKWordTokenizer
 
     nltk = NLTKWordTokenizer()
-    contraction = re.compile(
-        "|".join(rule.pattern.replace("(?i)", "") for rule in nltk.CONTRACTIONS2), re.I
-    )
-    shaped = cache(nltk.tokenize)
+    # `cannot`, `gonna` and the like, wherever they stand
+    anywhere = (re.sub(r"\(\?[i=].*?\)|\\b", "", rule.pattern) for rule in nltk.CONTRACTIONS2)
+    contraction = re.compile("|".join(anywhere), re.I)
+    # NLTK runs some thirty patterns, which treat all numbers alike, and all letters that are no
+    # part of a contraction. So `(Paris,1837)` goes as `(x,0)` did.
+    letter = r"[^\W\d_]"
+    runs = re.compile(rf"(\d+|(?<!'|{letter}){letter}+(?!{letter}|'[tT]))")
+
+    @lru_cache(2**16)
+    def template(shape: str) -> str:
+        return re.sub("[x0]", "%s", " ".join(nltk.tokenize(shape)).replace("%", "%%"))
 
     def tokenize(piece: str) -> list[str]:
         if piece.upper() == UNK:
             return [piece]
-        # NLTK runs some thirty patterns. One word amid punctuation goes as any other word would.
-        simple = re.fullmatch(r"([^\w']*)([^\W\d_]+(?:-[^\W\d_]+)*)([^\w']*)", piece)
-        if simple and not contraction.search(simple[2] + " "):
-            return [token.replace("x", simple[2]) for token in shaped(f"{simple[1]}x{simple[3]}")]
-        return nltk.tokenize(piece)
+        parts = runs.split(piece)
+        found = tuple(parts[1::2])
+        parts[1::2] = kinds = ["x" if r.isalpha() else "0" if r.isdecimal() else "" for r in found]
+        if "" in kinds or "x" in "".join(parts[::2]) or contraction.search(piece):
+            return nltk.tokenize(piece)
+        return (template("".join(parts)) % found).split()
 
     return tokenize
 
