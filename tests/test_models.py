@@ -17,6 +17,7 @@ from wordvec.cooccurrence import Cooccurrences
 from wordvec.losses import huffman_paths
 from wordvec.rounds import plan_rounds
 from wordvec.rows import as_rows, padded
+from wordvec.settings import resolve
 
 LOSSES = ("negative", "hierarchical", "nce", "softmax")
 MODELS = [
@@ -343,3 +344,23 @@ def test_the_best_preset_learns_from_a_small_corpus_and_saves_both_matrices_comb
     plain = word2vec.trainer(word2vec.loadData(topic_lines(), preset="best"), combine=False)
     both = plain.W1 + plain.W2 / 2
     np.testing.assert_allclose(model.W1, both - both.mean(axis=0), atol=1e-6)
+
+
+def test_the_best_preset_turns_to_cbow_on_a_large_corpus_unless_asked_for_what_it_lacks():
+    def model(words, **options):
+        return resolve({"preset": "best"} | options, words).model
+
+    assert [model(words) for words in (10**4, 10**6, 6 * 10**6, 10**9)] == [
+        *["skipgram"] * 2,
+        *["cbow"] * 2,
+    ]
+    for options in ({"model": "skipgram"}, {"word_order": True}, {"loss": "hierarchical"}):
+        assert model(10**8, **options) == "skipgram"
+    assert model(10**8, model="glove") == "glove"
+
+
+def test_cbow_combines_with_twice_its_context_vectors():
+    corpus = corpus_of(topic_lines(), model="cbow", dim=17)
+    plain, combined = (word2vec.trainer(corpus, combine=combine) for combine in (False, True))
+    both = plain.W1 + 2 * plain.W2
+    np.testing.assert_allclose(combined.W1, both - both.mean(axis=0), atol=1e-6)

@@ -48,6 +48,6 @@ def output_shape(words: int, settings: Settings) -> tuple[int, ...]:
 def word_vectors(W1: np.ndarray, W2: np.ndarray, settings: Settings) -> np.ndarray:
     """What savedW1.data holds."""
     if settings.combine:
-        both = W1 + W2 / 2
+        both = W1 + W2 * (2 if settings.model == "cbow" else 0.5)  # CBOW's W grows far longer
         return both - both.mean(axis=0, dtype=np.float64).astype(np.float32)
     return W1 + W2 if settings.model == "glove" else W1

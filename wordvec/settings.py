@@ -73,7 +73,7 @@ class Settings:
     x_max: float = _setting(
         100.0, "Model", float, "the count at which GloVe's weight reaches 1", within=(1e-6, 1e12)
     )
-    combine: bool = _setting(False, "Model", bool, "save W + W'/2, less its mean, as savedW1.data")
+    combine: bool = _setting(False, "Model", bool, "mix W' into savedW1.data, and remove the mean")
 
     epochs: int = _setting(5, "Training", int, "passes over the corpus", within=(1, 100_000))
     learning_rate: float = _setting(
@@ -138,12 +138,16 @@ MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 
-def best_for(words: int) -> dict[str, Any]:
+def best_for(words: int, given: Mapping[str, Any]) -> dict[str, Any]:
     """The part of the `best` preset that follows the size of the corpus."""
+    plain = given.get("loss", "negative") == "negative" and not given.get("word_order")
+    if words >= 3_000_000 and plain and given.get("model", "cbow") == "cbow":
+        cbow = {"model": "cbow", "window": 8, "negatives": 12}
+        if words >= 10_000_000:
+            return cbow | {"dim": 208, "epochs": 9, "learning_rate": 0.06, "sample": 1e-4}
+        return cbow | {"dim": 128, "epochs": 10, "learning_rate": 0.08, "sample": 3e-4}
     if words >= 10_000_000:
         return {"dim": 208, "window": 7, "epochs": 8, "learning_rate": 0.045, "sample": 7e-5}
-    if words >= 3_000_000:
-        return {"dim": 128, "window": 5, "epochs": 10, "learning_rate": 0.04, "sample": 5e-4}
     # Under a million words there is less to thin out, and time for more passes.
     scarcity = min(100, max(1, 1e6 / max(1, words)))
     epochs, sample = round(10 * scarcity**0.25), min(0.01, 3e-4 * scarcity)
@@ -158,7 +162,7 @@ def resolve(options: Mapping[str, Any], words: int = 0) -> Settings:
     """What was asked for beats the model's own defaults, which beat the preset."""
     given = checked(options)
     preset, model = given.get("preset", "homework"), given.get("model", "skipgram")
-    values = PRESETS[preset] | (best_for(words) if preset == "best" else {})
+    values = PRESETS[preset] | (best_for(words, given) if preset == "best" else {})
     values |= MODEL_DEFAULTS.get(model, {}) | given
     rate = values.get("learning_rate", Settings.learning_rate)
     values.setdefault("min_learning_rate", min(rate, Settings.min_learning_rate))
