@@ -57,6 +57,7 @@ from wordvec.terms import (
     shifts_of,
     term_at,
     word_of,
+    words_differ,
 )
 from wordvec.threads import Team
 from wordvec.tiles import descend_shared
@@ -175,14 +176,18 @@ def performDescent(
     """
     steps, losses = lanes(1), lanes(1)  # room for 16 numbers each
     group = group_size(rate)  # 16, or fewer at a high rate
-    score = scores_of(W1, W2, terms, start)  # v' · h
+    early = False
     for first in range(start, stop, group):
+        if not early:
+            score = scores_of(W1, W2, terms, first)  # v' · h
         t = labels_of(terms, first)
         if shift is not None:  # only for --loss nce, which takes log(k Pn(w)) from the score
             score -= shifts_of(shift, terms, first)
         store(steps, 0, rate * (sigmoid(score) - t))  # η e
         store(losses, 0, softplus(score) - t * score)  # equation 1: -log σ(±score)
-        if first + group < stop:  # σ takes a while, so the next scores are taken meanwhile
+        # σ takes a while. Meanwhile we score the next group, if it is mostly about other words.
+        early = words_differ(terms, first, first + group, stop)
+        if early:
             score = scores_of(W1, W2, terms, first + group)
 
         # Now the updates, for one centre word after another.

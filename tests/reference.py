@@ -24,8 +24,9 @@ def loss(W1, W2, terms, shift=None):
 
 
 def descend(W1, W2, terms, rate, shift=None, each=None):
-    """Equations 59 and 61, in place, in groups that are scored one group early. Returns the loss.
+    """Equations 59 and 61, in place, in groups. Returns the loss.
 
+    A group is scored before the one ahead of it is applied, unless their words are alike.
     `each` receives every term's own loss.
     """
     terms, size, losses = np.array(terms), max(1, min(16, int(0.625 / rate))), []
@@ -33,10 +34,13 @@ def descend(W1, W2, terms, rate, shift=None, each=None):
     def scores(group):
         return np.array([W2[w] @ W1[c] - (0 if shift is None else shift[w]) for c, w, _ in group])
 
-    early = scores(terms[:size])
+    early = None
     for first in range(0, len(terms), size):
-        group, own = terms[first : first + size], early
-        early = scores(terms[first + size : first + 2 * size])
+        group = terms[first : first + size]
+        own, early = scores(group) if early is None else early, None
+        these, following = terms[first:][:16, 1], terms[first + size :][:16, 1]
+        if len(following) == 16 and (these == following).sum() <= 1:
+            early = scores(terms[first + size : first + 2 * size])
         losses += np.logaddexp(0, np.where(group[:, 2], -own, own)).tolist()
         centre = None
         for (c, w, _), e in zip(group, sigmoid(own) - group[:, 2], strict=True):

@@ -178,6 +178,22 @@ sys.exit(3 * ("numba.np.polynomial.polynomial_core" in sys.modules))
     assert subprocess.run(run, env=env, capture_output=True).returncode == 0
 
 
+def test_widths_that_two_processes_compiled_stay_apart_in_a_third(topics, tmp_path):
+    program = """
+import sys, word2vec
+for dim in sys.argv[1:]:
+    print(word2vec.trainer(word2vec.loadData("topics.txt"), dim=int(dim)).W1.sum())
+"""
+
+    def sums(*dims):
+        env = os.environ | {"PYTHONPATH": str(ROOT), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        run = [sys.executable, "-c", program, *dims]
+        return subprocess.run(run, env=env, capture_output=True, check=True, timeout=300).stdout
+
+    sums("16")  # which compiles all that the widths share, so that the next two start alike
+    assert sums("33") + sums("64") == sums("33", "64")
+
+
 def test_an_edit_to_a_helper_module_is_never_served_a_stale_kernel(topics):
     shutil.copytree(ROOT / "wordvec", "copy/wordvec")
     shutil.copy(ROOT / "word2vec.py", "copy")

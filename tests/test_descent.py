@@ -84,3 +84,20 @@ def test_a_whole_training_and_its_loss_follow_the_reference():
     assert model.run.epoch_ends == [7000, 14000, 21000]
     np.testing.assert_allclose(model.run.losses, [[10_000, nll[0]], [20_000, nll[1]]], rtol=1e-3)
     assert nll[1] < nll[0]
+
+
+REPETITIVE = {
+    "two words": ["a b " * 500] * 60,
+    "one sentence": [" ".join(f"w{i}" for i in range(30))] * 2000,
+    "a long sentence": [" ".join(f"w{i}" for i in range(100))] * 600,
+    "long runs": [f"w{i} " * 2000 for i in range(30)],
+}
+
+
+@pytest.mark.parametrize("share", [False, True])
+@pytest.mark.parametrize(("model", "negatives"), [("skipgram", 2), ("skipgram", 12), ("cbow", 12)])
+@pytest.mark.parametrize("text", REPETITIVE)
+def test_repetitive_text_stays_steady_at_the_presets_highest_rate(text, model, negatives, share):
+    options = {"model": model, "negatives": negatives, "share_negatives": share}
+    trained = word2vec.trainer(corpus_of(REPETITIVE[text]), learning_rate=0.08, epochs=2, **options)
+    assert np.linalg.norm([trained.W1, trained.W2], axis=2).max() < 25

@@ -158,18 +158,23 @@ def test_an_epoch_at_a_tiny_rate_follows_finite_differences(monkeypatch, model, 
         )
 
 
-def test_cbow_scales_the_summed_change_of_a_much_used_word(monkeypatch):
+def test_cbow_scales_and_cuts_the_summed_change_of_a_much_used_word(monkeypatch):
     monkeypatch.setattr(chunks, "FEWEST_CHUNKS", 1)
-    changes = []
-    for full in (64, 1000):
+
+    def change(full, longest):
         monkeypatch.setattr(cbow, "FULL_USES", full)
+        monkeypatch.setattr(cbow, "LONGEST", longest)
         job = reference.job_for(corpus_of(["a b"] * 128), model="cbow", dim=3, epochs=1)
         before, engine = job.W1.copy(), reference.engine_for(job)
         for chunk in engine.chunks(Place()):
             engine.descend(chunk, 1e-3)
         engine.copy_back()
-        changes.append(job.W1 - before)
-    np.testing.assert_allclose(changes[0], changes[1] * 64 / 128, atol=1e-5)
+        return job.W1 - before
+
+    whole = change(1000, 1e9)
+    np.testing.assert_allclose(change(64, 1e9), whole * 64 / 128, atol=1e-5)
+    direction = whole / np.linalg.norm(whole, axis=1, keepdims=True)
+    np.testing.assert_allclose(change(1000, 5), 5e-3 * direction, atol=1e-6)
 
 
 def test_the_tree_is_huffmans_and_its_leaves_sum_to_one():

@@ -6,6 +6,7 @@ context word at the end.
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numba import float32, uint32, uint64
@@ -13,7 +14,7 @@ from numba import float32, uint32, uint64
 from wordvec.chunks import Chunk
 from wordvec.compiled import jit
 from wordvec.losses import Pairs
-from wordvec.rows import as_rows, load, padded, prefetch, store
+from wordvec.rows import as_rows, dot, load, padded, prefetch, store
 from wordvec.schedule import Job, Loss, SkipGram, all_pairs
 from wordvec.terms import CENTRE_SHIFT, centre_of
 
@@ -21,6 +22,9 @@ BLOCKS, CHUNK = 8, 16_384  # centre words; their means go stale as a chunk goes 
 # All of a word's changes in a chunk start from one value of its row, so past this many they would
 # overshoot. Their sum is scaled by min(1, FULL_USES / uses).
 FULL_USES = 64
+# In repetitive text they all point one way, and even that overshoots. So the sum is also cut to
+# this length, times the rate.
+LONGEST = 32
 
 
 @jit
@@ -51,31 +55,50 @@ def _means(
     return count
 
 
+class Room(NamedTuple):
+    """One thread's scratch for adding back to the rows of W from `low` on."""
+
+    low: int
+    slot: np.ndarray  # zero at first; for each of those rows, its place in `sums`, counted from 1
+    uses: np.ndarray  # zero at first; for each slot
+    rows: np.ndarray  # for each slot
+    sums: np.ndarray
+    mine: np.ndarray  # for the links that are this thread's
+
+
 @jit
 def _add_back(
     links: Pairs,
-    full: int,
-    low: int,
-    uses: np.ndarray,
-    mine: np.ndarray,
     means: np.ndarray,
     hidden: np.ndarray,
     W1: np.ndarray,
+    full: int,
+    longest: float,
+    room: Room,
 ) -> None:
-    """Give each context word from row `low` on, as far as `uses` goes, its means' changes."""
-    high, count = low + len(uses), uint64(0)
+    """Give each context word the whole change of each mean that it is in, within the limits."""
+    count, slots, mine = uint64(0), 0, room.mine
     for i in range(len(links.words)):
         mine[count] = i
-        count += uint64((low <= links.words[i]) & (links.words[i] < high))
-    for i in mine[:count]:
-        uses[uint32(links.words[i] - low)] += 1
+        count += uint64(uint64(links.words[i] - room.low) < uint64(len(room.slot)))
     for n in range(count):
         later = mine[min(n + uint64(16), count - uint64(1))]
         prefetch(hidden, centre_of(links.sources[later]))
         prefetch(means, centre_of(links.sources[later]))
         row, centre = links.words[mine[n]], centre_of(links.sources[mine[n]])
-        scale = min(float32(1), float32(full) / float32(uses[uint32(row - low)]))
-        store(W1, row, load(W1, row) + scale * (load(hidden, centre) - load(means, centre)))
+        slot, total = room.slot[uint32(row - room.low)], load(hidden, centre) - load(means, centre)
+        if slot:
+            total += load(room.sums, slot)
+        else:
+            room.slot[uint32(row - room.low)] = slot = slots = slots + 1
+            room.rows[slot] = row
+        store(room.sums, slot, total)
+        room.uses[uint32(slot)] += 1
+    for slot in range(1, slots + 1):
+        prefetch(W1, room.rows[min(slot + 8, slots)])
+        row, total = room.rows[slot], load(room.sums, slot)
+        scale = min(1, full / room.uses[slot], longest / np.sqrt(dot(total, total)))
+        store(W1, row, load(W1, row) + scale * total)
 
 
 class Cbow(SkipGram):
@@ -109,8 +132,12 @@ class Cbow(SkipGram):
         rows = [as_rows(matrix) for matrix in (self.means, self.hidden, self.W1)]
 
         def add_back(low: int, high: int) -> None:
+            size, width = len(chunk.text) + 1, self.W1.shape[1]
+            slot, uses, words = (np.zeros(n, np.int32) for n in (high - low, size, size))
+            sums = as_rows(self.room("sums", size * width, np.float32).reshape(size, width))
             mine = self.room("mine", len(chunk.links.words) + 1, np.uint32)
-            _add_back(chunk.links, FULL_USES, low, np.zeros(high - low, np.int32), mine, *rows)
+            room = Room(low, slot, uses, words, sums, mine)
+            _add_back(chunk.links, *rows, FULL_USES, LONGEST * rate, room)
 
         self.job.team.run([partial(add_back, *edges[i : i + 2]) for i in range(shares)])
         return loss

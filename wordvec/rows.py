@@ -7,6 +7,7 @@ one compile for each width, cached. Sums run in a fixed order, whatever the proc
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,19 @@ def padded(count: int, dim: int) -> np.ndarray:
     return memory[skip : skip + size].reshape(count, -1)
 
 
+@cache  # Numba is quick to recognise only a dtype that it has met before
+def _record(width: int) -> np.dtype:
+    return np.dtype([("row", np.float32, (width,))])
+
+
 def as_rows(matrix: np.ndarray) -> np.ndarray:
     """The view of a padded matrix that kernels take."""
-    return matrix.view([("row", np.float32, (matrix.shape[1],))])[:, 0]
+    return matrix.view(_record(matrix.shape[1]))[:, 0]
+
+
+# In a kernel's symbol, Numba names a record by a serial number. Kernels for two widths, cached by
+# two processes, would get one name, and a third process would run the first for both.
+types.Record.mangling_args = property(lambda record: ("Record", (record.size, record._code)))
 
 
 class Row(types.Type):

@@ -58,7 +58,7 @@ def block_of(term: int) -> int:
 
 @inline
 def group_size(rate: float) -> int:
-    """GROUP, or fewer at a high rate. Two groups are under way at once."""
+    """GROUP, or fewer at a high rate. Two groups may be under way at once."""
     return int(max(1, min(GROUP, SAFE_STEP / 2 / rate)))
 
 
@@ -89,6 +89,18 @@ def scores_of(W1: np.ndarray, W2: np.ndarray, terms: np.ndarray, first: int) -> 
         for j in range(GROUP):
             store(partials, j, partial_dot(h, load(W2, word_of(term_at(terms, first + j)))))
     return totals(partials, 0)
+
+
+@inline
+def words_differ(terms: np.ndarray, first: int, following: int, stop: int) -> bool:
+    """Whether two groups, compared lane by lane, have at most one output word in common.
+
+    Repetitive text has many like terms, and would diverge if their scores were a group old.
+    """
+    alike = 0
+    for j in range(GROUP):
+        alike += word_of(term_at(terms, first + j)) == word_of(term_at(terms, following + j))
+    return alike <= 1 and following + GROUP <= stop
 
 
 @inline
