@@ -24,7 +24,7 @@ BLOCKS, CHUNK = 8, 16_384  # centre words; their means go stale as a chunk goes 
 FULL_USES = 64
 # In repetitive text they all point one way, and even that overshoots. So the sum is also cut to
 # this length, times the rate.
-LONGEST = 32
+LONGEST = 128
 
 
 @jit
