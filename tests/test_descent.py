@@ -101,3 +101,16 @@ def test_repetitive_text_stays_steady_at_the_presets_highest_rate(text, model, n
     options = {"model": model, "negatives": negatives, "share_negatives": share}
     trained = word2vec.trainer(corpus_of(REPETITIVE[text]), learning_rate=0.08, epochs=2, **options)
     assert np.linalg.norm([trained.W1, trained.W2], axis=2).max() < 25
+
+
+@pytest.mark.parametrize(("every", "length"), [(10**9, 50), (1000, 16)])
+def test_a_row_that_has_grown_too_long_is_cut_back_now_and_then(monkeypatch, every, length):
+    monkeypatch.setattr("wordvec.schedule.TRIM_EVERY", every)
+    job = reference.job_for(corpus_of(topic_lines(700)), dim=17, epochs=1)
+    job.W1[0] *= 50 / np.linalg.norm(job.W1[0])
+    expected, engine = job.W1.copy(), reference.engine_for(job)
+    expected[0] *= length / 50
+    for chunk in engine.chunks(Place()):
+        engine.descend(chunk, 1e-9)
+    engine.copy_back()
+    np.testing.assert_allclose(job.W1, expected, atol=1e-4)

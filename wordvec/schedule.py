@@ -23,6 +23,9 @@ from wordvec.threads import Team
 # More blocks can keep more cores busy, and need longer chunks to make each fetched row pay.
 SIZES = ((0, 8, 2**22), (4_000_000, 12, 2**23), (10_000_000, 36, 2**24))
 ROOM, SPARE = 1.2, SLACK + 200  # a cell has room for ROOM times its guess, plus SPARE terms
+# Over hundreds of millions of tokens, the row of a word that comes in bursts, as in markup, grows
+# until training diverges. So now and then, rows are cut to a length that others stay under.
+TRIM_EVERY, LONGEST_ROW = 8_000_000, 16
 
 
 class Job(NamedTuple):
@@ -192,6 +195,10 @@ class SkipGram:
         rows = as_rows(self.W1 if inputs is None else inputs), as_rows(self.W2)
         more = np.float32(rate), self.loss.shift, rounds.shared
         run_rounds(self.job.team, rounds, partial(self.kernel, *rows, rounds, *more))
+        if inputs is None and chunk.start.tokens // TRIM_EVERY < chunk.end.tokens // TRIM_EVERY:
+            lengths = np.sqrt(np.einsum("ij,ij->i", self.W1, self.W1))
+            long = lengths > LONGEST_ROW
+            self.W1[long] *= LONGEST_ROW / lengths[long, None]
         return Loss(rounds.nll.sum(axis=0)[: segments_in(chunk)], rounds.size)
 
     def copy_back(self) -> None:

@@ -83,7 +83,7 @@ def _nltk() -> Callable[[str], list[str]]:
     # NLTK runs some thirty patterns, which treat all numbers alike, and all letters that are no
     # part of a contraction. So `(Paris,1837)` goes as `(x,0)` did.
     letter = r"[^\W\d_]"
-    runs = re.compile(rf"(\d+|(?<!'|{letter}){letter}+(?!{letter}|'[tT]))")
+    runs = re.compile(rf"((?<!['\d])\d+|(?<!'|{letter}){letter}+(?!{letter}|'[tT]))")
 
     @lru_cache(2**16)
     def template(shape: str) -> str:
@@ -95,7 +95,7 @@ def _nltk() -> Callable[[str], list[str]]:
         parts = runs.split(piece)
         found = tuple(parts[1::2])
         parts[1::2] = kinds = ["x" if r.isalpha() else "0" if r.isdecimal() else "" for r in found]
-        if "" in kinds or "x" in "".join(parts[::2]) or contraction.search(piece):
+        if "" in kinds or {"x", "0"} & {*"".join(parts[::2])} or contraction.search(piece):
             return nltk.tokenize(piece)
         return (template("".join(parts)) % found).split()
 
