@@ -16,38 +16,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from wordvec import (
-    comparison,
-    evaluation,
-    folder,
-    models,
-    plots,
-    queries,
-    results,
-    runs,
-    search,
-    sentiment,
-    warm_start,
-)
-from wordvec.command import Command, run_command
-from wordvec.compiled import jit
-from wordvec.corpus import Corpus, is_unknown, refuse_too_few, unknown_class
-from wordvec.documents import Documents
-from wordvec.errors import InputError, UsageError, log
-from wordvec.files import AnyPath
-from wordvec.limits import refuse_too_large
-from wordvec.model import Model
-from wordvec.pairs import WordPairs, pairs_file, read_pairs, simlex
-from wordvec.phrases import find_phrases
-from wordvec.progress import Progress
-from wordvec.ratios import ratios
-from wordvec.reading import DROP, read_text
-from wordvec.rounds import Rounds, finish_cell, take_cell
-from wordvec.rows import load, prefetch, sigmoid, softplus, store
-from wordvec.schedule import Job
-from wordvec.scratch import lanes
-from wordvec.settings import COUNT_MODELS, checked, number, resolve
-from wordvec.terms import (
+from wordvec.analysis import comparison, evaluation, plots, search, sentiment
+from wordvec.analysis.ratios import ratios
+from wordvec.cli import steps as queries
+from wordvec.cli.command import Command, run_command
+from wordvec.engine.examples import (
     centre_of,
     group_size,
     labels_of,
@@ -59,10 +32,29 @@ from wordvec.terms import (
     word_of,
     words_differ,
 )
+from wordvec.engine.progress import Progress
+from wordvec.engine.scheduler import Rounds, finish_cell, take_cell
+from wordvec.engine.shared_negatives import descend_shared
+from wordvec.errors import InputError, UsageError, log
+from wordvec.files.documents import Documents
+from wordvec.files.pairs import WordPairs, pairs_file, read_pairs, simlex
+from wordvec.files.streams import AnyPath
+from wordvec.files.vector_reader import read_vectors, write_vectors
+from wordvec.limits import refuse_too_large
+from wordvec.models import choice as models
+from wordvec.models.skipgram import Job
+from wordvec.runs import folder, results, warm_start
+from wordvec.runs import record as runs
+from wordvec.runs.model import Model
+from wordvec.settings import COUNT_MODELS, checked, number, resolve
+from wordvec.simd.jit import jit
+from wordvec.simd.scratch import lanes
+from wordvec.simd.vector import load, prefetch, sigmoid, softplus, store
+from wordvec.text.corpus import Corpus, is_unknown, refuse_too_few, unknown_class
+from wordvec.text.encode import DROP, read_text
+from wordvec.text.phrases import find_phrases
+from wordvec.text.tokenizer import UNK, is_stop_word, refuse_unsegmented
 from wordvec.threads import Team
-from wordvec.tiles import descend_shared
-from wordvec.tokenizer import UNK, is_stop_word, refuse_unsegmented
-from wordvec.vector_files import read_vectors, write_vectors
 
 OUTPUTS = Path("outputs")
 T = TypeVar("T")

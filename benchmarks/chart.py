@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wordvec.figures import COLOURS, picture
+from wordvec.analysis.figures import COLOURS, picture
 
 DOCS = Path(__file__).parent.parent / "docs"
 PROGRAMS = {"ours": COLOURS[0], "pWord2Vec": "0.45", "gensim": "0.72"}

@@ -13,11 +13,11 @@ import word2vec
 from benchmarks import measure
 from benchmarks.measure import CORES
 from benchmarks.models import sgemm_rate
-from wordvec.chunks import Place
-from wordvec.corpus import is_unknown
-from wordvec.rounds import Rounds
-from wordvec.rows import as_rows
-from wordvec.schedule import Job, SkipGram
+from wordvec.engine.chunks import Place
+from wordvec.engine.scheduler import Rounds
+from wordvec.models.skipgram import Job, SkipGram
+from wordvec.simd.vector import as_rows
+from wordvec.text.corpus import is_unknown
 from wordvec.threads import Team
 
 # With the name alone, Numba keeps the host's instructions, AVX-512 included.

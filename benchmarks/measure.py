@@ -17,9 +17,9 @@ import numpy as np
 import psutil
 
 import word2vec
-from wordvec import evaluation
-from wordvec.corpus import Corpus
-from wordvec.model import Model
+from wordvec.analysis import evaluation
+from wordvec.runs.model import Model
+from wordvec.text.corpus import Corpus
 from wordvec.threads import available_cores
 
 CORES = available_cores()

@@ -10,7 +10,7 @@ import numpy as np
 import word2vec
 from benchmarks import measure, peers
 from benchmarks.measure import SCORE_NAMES
-from wordvec.runs import read_settings
+from wordvec.runs.record import read_settings
 
 MODELS = (
     "--model skipgram",

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import measure
-from wordvec.documents import Documents
+from wordvec.files.documents import Documents
 
 
 def main() -> None:

@@ -18,10 +18,10 @@ from gensim.utils import simple_preprocess
 import word2vec
 from benchmarks import measure
 from benchmarks.measure import GENSIM, OURS
-from wordvec.documents import Documents
-from wordvec.model import Model
-from wordvec.pairs import gensim_file
-from wordvec.vector_files import write_vectors
+from wordvec.files.documents import Documents
+from wordvec.files.pairs import gensim_file
+from wordvec.files.vector_reader import write_vectors
+from wordvec.runs.model import Model
 
 Call = Callable[[], object]
 PAIRS, LARGE = 123_904, (400_000, 200)

@@ -3,12 +3,12 @@
 import numpy as np
 
 import word2vec
-from wordvec import models
-from wordvec.chunks import Place
-from wordvec.corpus import is_unknown
-from wordvec.rows import as_rows, padded
-from wordvec.schedule import Job
-from wordvec.terms import SLACK
+from wordvec.engine.chunks import Place
+from wordvec.engine.examples import SLACK
+from wordvec.models import choice as models
+from wordvec.models.skipgram import Job
+from wordvec.simd.vector import as_rows, padded
+from wordvec.text.corpus import is_unknown
 from wordvec.threads import Team
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT, script, topic_lines, write
 
-from wordvec import flags
+from wordvec.cli import flags
 from wordvec.settings import resolve
 
 
@@ -206,6 +206,6 @@ def test_an_edit_to_a_helper_module_is_never_served_a_stale_kernel(topics):
         )
         return Path("outputs/nll.csv").read_text()
 
-    before, rows = loss(), Path("copy/wordvec/rows.py")
+    before, rows = loss(), Path("copy/wordvec/simd/vector.py")
     write(rows, rows.read_text(encoding="utf-8").replace("[2 / n for n in", "[2.1 / n for n in"))
     assert loss() != before

@@ -6,7 +6,7 @@ import reference
 from conftest import corpus_of, topic_lines
 
 import word2vec
-from wordvec.chunks import Place
+from wordvec.engine.chunks import Place
 
 WIDTHS = (1, 17, 100, 300)
 ONE_CONTEXT_WORD = [(1, 2, 1), (1, 0, 0), (1, 4, 0)]
@@ -105,7 +105,7 @@ def test_repetitive_text_stays_steady_at_the_presets_highest_rate(text, model, n
 
 @pytest.mark.parametrize(("every", "length"), [(10**9, 50), (1000, 16)])
 def test_a_row_that_has_grown_too_long_is_cut_back_now_and_then(monkeypatch, every, length):
-    monkeypatch.setattr("wordvec.schedule.TRIM_EVERY", every)
+    monkeypatch.setattr("wordvec.models.skipgram.TRIM_EVERY", every)
     job = reference.job_for(corpus_of(topic_lines(700)), dim=17, epochs=1)
     job.W1[0] *= 50 / np.linalg.norm(job.W1[0])
     expected, engine = job.W1.copy(), reference.engine_for(job)

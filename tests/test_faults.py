@@ -14,8 +14,9 @@ import pytest
 from conftest import ROOT, corpus_of, script, topic_lines, write
 
 import word2vec
-from wordvec import checkpoints, folder, progress
+from wordvec.engine import checkpoints, progress
 from wordvec.errors import InputError
+from wordvec.runs import folder
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 

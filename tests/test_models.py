@@ -11,13 +11,14 @@ from gensim.models import KeyedVectors
 from scipy.special import logsumexp, softmax
 
 import word2vec
-from wordvec import cbow, chunks, glove, svd
-from wordvec.chunks import Place
-from wordvec.cooccurrence import Cooccurrences
-from wordvec.losses import huffman_paths
-from wordvec.rounds import plan_rounds
-from wordvec.rows import as_rows, padded
+from wordvec.engine import chunks
+from wordvec.engine.chunks import Place
+from wordvec.engine.objectives import huffman_paths
+from wordvec.engine.scheduler import plan_rounds
+from wordvec.models import cbow, glove, svd
 from wordvec.settings import resolve
+from wordvec.simd.vector import as_rows, padded
+from wordvec.text.cooccurrence import Cooccurrences
 
 LOSSES = ("negative", "hierarchical", "nce", "softmax")
 MODELS = [
@@ -56,7 +57,7 @@ def test_every_pairing_from_start_to_finish(cli, flags, text):
 
 @pytest.mark.parametrize("flags", [*MODELS, "--preset word2vec", "--preset best --epochs 5"])
 def test_the_same_bytes_on_any_number_of_threads(cli, monkeypatch, flags):
-    monkeypatch.setattr("wordvec.rounds.WORTH_THREADS", 0)
+    monkeypatch.setattr("wordvec.engine.scheduler.WORTH_THREADS", 0)
     monkeypatch.setattr(chunks, "FEWEST_CHUNKS", 10)
     monkeypatch.setattr(svd, "SMALL", 0)
     rng = np.random.default_rng(0)

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 
 import word2vec
-from wordvec import figures, plots
-from wordvec.model import Model
+from wordvec.analysis import figures, plots
+from wordvec.runs.model import Model
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from gensim.test.utils import datapath
 from scipy.stats import spearmanr
 
 import word2vec
-from wordvec import evaluation, search
+from wordvec.analysis import evaluation, search
 from wordvec.errors import InputError
-from wordvec.model import Model
+from wordvec.runs.model import Model
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ import pytest
 from conftest import corpus_of, documents_of, write
 
 from wordvec.errors import InputError
-from wordvec.pairs import read_pairs
+from wordvec.files.pairs import read_pairs
 
 A, B, C = "Good tea, and a fair price", 'He said "never again', 'A 6" café, nan, really'
 WORDS = [

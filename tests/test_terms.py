@@ -9,7 +9,7 @@ from conftest import corpus_of, documents_of, topic_lines
 from scipy.stats import chisquare
 
 import word2vec
-from wordvec.chunks import Place
+from wordvec.engine.chunks import Place
 from wordvec.errors import InputError
 
 

@@ -10,9 +10,11 @@ import pytest
 from conftest import corpus_of, documents_of, write
 
 import word2vec
-from wordvec import documents, phrases, reading, tokenizer
 from wordvec.errors import InputError, UsageError
+from wordvec.files import documents
 from wordvec.settings import Settings
+from wordvec.text import encode as reading
+from wordvec.text import phrases, tokenizer
 
 
 def words_of(text, **options):

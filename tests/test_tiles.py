@@ -10,9 +10,9 @@ from scipy.stats import chisquare
 from test_terms import plain_pairs, ragged
 
 import word2vec
-from wordvec import chunks
-from wordvec.chunks import Place
-from wordvec.schedule import segments_in
+from wordvec.engine import chunks
+from wordvec.engine.chunks import Place
+from wordvec.models.skipgram import segments_in
 from wordvec.settings import resolve
 
 RATE = 0.015  # at which any corpus may share

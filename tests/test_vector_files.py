@@ -9,9 +9,9 @@ from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
 
 import word2vec
-from wordvec import vector_files
 from wordvec.errors import InputError
-from wordvec.model import Model
+from wordvec.files import vector_reader as vector_files
+from wordvec.runs.model import Model
 
 WORDS = ["1990", '"', "#", "nan", "café"]
 MATRIX = np.arange(15, dtype=np.float32).reshape(5, 3) / 4 - 1

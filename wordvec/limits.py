@@ -2,9 +2,9 @@
 
 import psutil
 
+from wordvec.engine.examples import MAX_ROWS
 from wordvec.errors import InputError, UsageError
 from wordvec.settings import Settings
-from wordvec.terms import MAX_ROWS
 
 MAX_FILE_DIM = 100_000
 MAX_SOFTMAX_WORDS = 50_000

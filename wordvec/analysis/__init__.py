@@ -1,0 +1,1 @@
+"""Using vectors, whoever trained them."""

@@ -1,0 +1,268 @@
+"""Scores on similarity and analogy sets, by gensim's rules: case is ignored, the first 300,000
+words take part, and items with an unknown word are skipped, but counted.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from wordvec.analysis.search import best_answers, cosines
+from wordvec.errors import InputError, log
+from wordvec.files.layouts import top_lines
+from wordvec.files.pairs import WordPairs, gensim_file, read_pairs
+from wordvec.files.streams import AnyPath, existing, open_text, uncompressed
+from wordvec.files.tables import is_number, plain_name
+from wordvec.runs import results
+from wordvec.runs.model import Model, folded
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FIRST_WORDS = 300_000
+STANDARD = {
+    "simlex999.txt": "SimLex-999",
+    "wordsim353.tsv": "WordSim-353",
+    "questions-words.txt": "Google analogies",
+}
+COLUMNS = ["benchmark", "section", "score", "answered", "total"]
+
+
+@dataclass
+class Benchmark:
+    """Items of two words with a gold score, or of four words with a section."""
+
+    name: str
+    words: list[str]  # the distinct ones
+    items: np.ndarray  # numbers into `words`
+    gold: np.ndarray | None = None
+    sections: np.ndarray | None = None
+
+    def rows(self, model: Model, limit: int = FIRST_WORDS) -> np.ndarray:
+        """Each item's rows in the model, with -1 for an unknown word."""
+        rows = np.array([model.folded_rows.get(folded(word), -1) for word in self.words])
+        return np.where(rows < limit, rows, -1)[self.items]
+
+
+class Score(NamedTuple):
+    benchmark: str
+    section: str
+    score: float
+    answered: int
+    total: int
+    low: float = math.nan  # the 95% interval of a correlation
+    high: float = math.nan
+
+
+def _benchmark(name: str, items: list[list[str]], **known: np.ndarray | None) -> Benchmark:
+    words = list(itertools.chain.from_iterable(items))
+    numbers = {word: i for i, word in enumerate(dict.fromkeys(words))}
+    coded = np.fromiter(map(numbers.__getitem__, words), int).reshape(len(items), -1)
+    return Benchmark(name, list(numbers), coded, **known)
+
+
+def from_pairs(name: str, pairs: WordPairs) -> Benchmark:
+    assert pairs.gold is not None
+    pairs = pairs.only(np.flatnonzero(~np.isnan(pairs.gold)))
+    if not pairs.ids:
+        raise InputError(f"{pairs.path} has no scores. Give each pair one, as in: cat,kitten,8.5")
+    return _benchmark(
+        name, [[*pair] for pair in zip(pairs.first, pairs.second, strict=True)], gold=pairs.gold
+    )
+
+
+def _four_words(line: str) -> list[str]:
+    """A question's words. Between tabs, commas or semicolons they may hold spaces."""
+    for separator in "\t,;" if "\t" in line or "," in line or ";" in line else "":
+        if len(cells := line.strip(" \t,;").split(separator)) == 4:
+            return [cell.strip().strip('"') for cell in cells]
+    return line.split()
+
+
+def read_analogies(path: Path, name: str, encoding: str | None) -> Benchmark:
+    items, sections, section = list[list[str]](), [], ""
+    with open_text(path, encoding) as file:
+        for number, line in enumerate(map(str.strip, file), 1):
+            if line.startswith(":"):
+                section = line.strip(": \t,;")
+            elif line.strip(",;") and not line.startswith("# "):
+                if len(words := _four_words(line)) != 4 or not all(words):
+                    raise InputError(
+                        f"{path}, line {number}: expected four words, or `: section`. "
+                        "Mend or remove the line."
+                    )
+                if items or not _is_header(words):
+                    items.append(words)
+                    sections.append(section)
+    if not items:
+        raise InputError(
+            f"{path} holds no analogies. Give each a line, as in: man king woman queen"
+        )
+    return _benchmark(name, items, sections=np.array(sections))
+
+
+def _is_header(words: list[str]) -> bool:
+    names = [plain_name(word) for word in words]
+    return names[:3] == ["a", "b", "c"] or all(name[:-1] in ("word", "w") for name in names[:3])
+
+
+def read_benchmark(path: AnyPath, encoding: str | None = None) -> Benchmark:
+    """A similarity file or an analogy file, told apart by their lines."""
+    path = existing(path)
+    name = uncompressed(path).stem
+    if path.name in STANDARD and path == gensim_file(path.name):
+        name = STANDARD[path.name]
+    lines = [line.strip() for _, line in top_lines(path, encoding) if not line.startswith("# ")]
+    questions = sum(
+        line.startswith(":")
+        or (len(words := _four_words(line)) == 4 and not any(map(is_number, words[2:])))
+        for line in lines
+    )
+    if questions > len(lines) / 2:
+        return read_analogies(path, name, encoding)
+    return from_pairs(name, read_pairs(path, encoding, scored=True))
+
+
+def read_benchmarks(paths: Iterable[AnyPath] = (), encoding: str | None = None) -> list[Benchmark]:
+    """The given files, or with none, the three standard sets as gensim ships them."""
+    return [read_benchmark(path, encoding) for path in list(paths) or map(gensim_file, STANDARD)]
+
+
+def spearman(x: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
+    """Spearman's ρ with its 95% interval (Fisher's z, with the variance of Bonett and Wright)."""
+    ranks = []
+    for values in (x, y):
+        _, where, counts = np.unique(values, return_inverse=True, return_counts=True)
+        if len(counts) < 2:
+            return math.nan, math.nan, math.nan
+        ranks.append((counts.cumsum() - (counts - 1) / 2)[where])
+    rho = float(np.corrcoef(*ranks)[0, 1])
+    if len(x) <= 3:
+        return rho, -1.0, 1.0
+    z = math.atanh(max(-1 + 1e-12, min(1 - 1e-12, rho)))
+    margin = 1.96 * math.sqrt((1 + rho**2 / 2) / (len(x) - 3))
+    return rho, math.tanh(z - margin), math.tanh(z + margin)
+
+
+def solved(model: Model, rows: np.ndarray, method: str, limit: int = FIRST_WORDS) -> np.ndarray:
+    """Whether the best answer to each question (a, b, c, d) is d, in any spelling."""
+    same = np.arange(len(model))
+    if len(model.folded_rows) < len(model.rows):
+        same[list(model.rows.values())] = [model.folded_rows[folded(word)] for word in model.rows]
+    best = best_answers(model, rows[:, :3], method, limit, same)
+    return (best >= 0) & (same[best] == rows[:, 3])
+
+
+def score(
+    model: Model,
+    benchmark: Benchmark,
+    method: str = "cosadd",
+    *,
+    limit: int = FIRST_WORDS,
+    among: np.ndarray | None = None,
+) -> list[Score]:
+    """One benchmark's rows of evaluation.csv. `among` marks which known items to answer."""
+    rows = benchmark.rows(model, limit)
+    known = rows.min(axis=1) >= 0 if among is None else among
+    if benchmark.sections is None:
+        assert benchmark.gold is not None
+        rho, low, high = spearman(cosines(model, *rows[known].T), benchmark.gold[known])
+        return [Score(benchmark.name, "all", rho, int(known.sum()), len(known), low, high)]
+    right = np.zeros(len(rows), bool)
+    right[known] = solved(model, rows[known], method, limit)
+    sections, names = benchmark.sections, dict.fromkeys(benchmark.sections.tolist())
+    parts = [(name, sections == name) for name in names if name]
+    if grammar := [part for name, part in parts if name.startswith("gram")]:  # Google's names
+        syntactic = np.logical_or.reduce(grammar)
+        parts += [("semantic", ~syntactic), ("syntactic", syntactic)]
+    return [
+        Score(
+            benchmark.name,
+            section,
+            right[part].sum() / answered if (answered := int(known[part].sum())) else math.nan,
+            answered,
+            int(part.sum()),
+        )
+        for section, part in [*parts, ("all", np.ones(len(rows), bool))]
+    ]
+
+
+def evaluate(
+    *files: AnyPath, model: Model, method: str = "cosadd", encoding: str | None = None
+) -> "pd.DataFrame":
+    """The table of evaluation.csv, with each correlation's interval as `low` and `high`."""
+    scores = [
+        row
+        for benchmark in read_benchmarks(files, encoding)
+        for row in score(model, benchmark, method)
+    ]
+    return results.table(scores, Score._fields)
+
+
+def example_analogies(model: Model, method: str) -> tuple[list[list[str]], int, int]:
+    """Five Google analogies that the model solves, how many it solved, and how many it tried."""
+    google = read_benchmark(gensim_file("questions-words.txt"))
+    assert google.sections is not None
+    rows = google.rows(model)
+    tried = np.flatnonzero((rows >= 0).all(axis=1))
+    right = tried[solved(model, rows[tried], method)]
+    turns: dict[str, int] = {}
+    picks = []
+    for i in right[np.argsort(rows[right].max(axis=1), kind="stable")]:  # of common words first
+        turns[google.sections[i]] = turn = turns.get(google.sections[i], -1) + 1
+        picks.append((turn, i))
+    return (
+        [[model.words[row] for row in rows[i, :3]] for _, i in sorted(picks)[:5]],
+        len(right),
+        len(tried),
+    )
+
+
+def announce_spearman(scores: np.ndarray, gold: np.ndarray, known: np.ndarray) -> float:
+    """ρ of the predictions as they are written, zeros included."""
+    rated = ~np.isnan(gold)
+    rho, low, high = spearman(scores[rated], gold[rated])
+    log.info(
+        "Spearman's ρ: %.3f (95%% interval %.3f to %.3f) on %s pairs",
+        rho,
+        low,
+        high,
+        f"{rated.sum():,}",
+    )
+    if (rated & ~known).any():
+        rated &= known
+        log.info(
+            "On the %s with no unknown word: %.3f",
+            f"{rated.sum():,}",
+            spearman(scores[rated], gold[rated])[0],
+        )
+    return rho
+
+
+def step(benchmarks: list[Benchmark], model: Model, method: str, output: Path) -> None:
+    """`--evaluate`"""
+    scores = []
+    for benchmark in benchmarks:
+        *sections, overall = rows = score(model, benchmark, method)
+        scores += rows
+        kind = "Spearman's ρ" if benchmark.sections is None else f"{method} accuracy"
+        figure = "none" if math.isnan(overall.score) else f"{overall.score:.3f}"
+        interval = (
+            ""
+            if math.isnan(overall.low)
+            else f" (95% interval {overall.low:.3f} to {overall.high:.3f})"
+        )
+        print(
+            f"{benchmark.name}: {kind} {figure}{interval}, "
+            f"{overall.answered:,} of {overall.total:,} answered"
+        )
+        for row in sections:
+            figure = f"{row.score:.3f}" if row.answered else "    -"
+            print(f"  {row.section:<28} {figure}  {row.answered:>6,} of {row.total:,}")
+    results.save_table(
+        output, output / "evaluation.csv", results.table(scores, Score._fields)[COLUMNS]
+    )

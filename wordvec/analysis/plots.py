@@ -1,0 +1,224 @@
+"""The word map and the loss curve."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from wordvec.analysis.figures import COLOURS, legend, picture
+from wordvec.analysis.search import nearest
+from wordvec.engine.chunks import SEGMENT
+from wordvec.errors import InputError, UsageError, log
+from wordvec.files.streams import AnyPath
+from wordvec.limits import refuse_crowded_plot
+from wordvec.runs.model import Model, Run, spread_words
+from wordvec.settings import COUNT_MODELS, number
+
+SEEDS = (
+    "mathematics",
+    "rose",
+    "cherry",
+    "toy",
+    "fear",
+    "approval",
+    "insect",
+    "steel",
+    "invention",
+    "music",
+)
+CURVE_POINTS = 300
+LONGEST_LABEL = 40
+
+
+def word_groups(model: Model, words: Sequence[str], top: int) -> list[list[int]]:
+    """For each seed, its row and then its neighbours'. A word is drawn once, in its first group."""
+    if not words:
+        words = [word for word in SEEDS if word in model]
+        spare = [
+            word
+            for word in spread_words(model.real_words, 30)[10::2] + model.real_words[:20]
+            if word not in words
+        ]
+        if added := list(dict.fromkeys(spare))[: len(SEEDS) - len(words)]:
+            missing = ", ".join(word for word in SEEDS if word not in words)
+            log.info("Not in the vocabulary: %s. In their place: %s.", missing, ", ".join(added))
+        words += added
+    seeds = list(dict.fromkeys(model.row(word) for word in words))
+    refuse_crowded_plot(len(seeds) * (1 + number("top", top, int, 0)))
+    groups, drawn = [[seed] for seed in seeds], set(seeds)
+    for seed, group in zip(seeds, groups, strict=True) if top else ():
+        rows = [model.rows[word] for word, _ in nearest(model, model.W1[seed], top, [seed])]
+        group += [row for row in rows if row not in drawn]
+        drawn.update(rows)
+    return groups
+
+
+def project(vectors: np.ndarray, projection: str, seed: int) -> tuple[np.ndarray, list[str]]:
+    """Points in two dimensions, and the names of the axes."""
+    if projection not in ("pca", "tsne"):
+        raise UsageError(f"--projection must be pca or tsne, not {projection!r}.")
+    if projection == "tsne":
+        if len(vectors) < 4:
+            raise InputError("t-SNE needs four words or more. Add words, or use --projection pca.")
+        from sklearn.manifold import TSNE
+
+        tsne = TSNE(
+            perplexity=min(25, (len(vectors) - 1) / 3),
+            metric="cosine",
+            init="random",
+            method="exact",
+            random_state=seed % 2**32,
+        )
+        return tsne.fit_transform(vectors), ["t-SNE 1", "t-SNE 2"]
+    U, S, _ = np.linalg.svd(vectors - vectors.mean(axis=0, dtype=np.float64), full_matrices=False)
+    points, shares = (
+        np.pad(U * S, ((0, 0), (0, 2)))[:, :2],
+        np.pad(S**2 / max(1e-30, S @ S), (0, 2)),
+    )
+    return points, [
+        f"principal component {i + 1} ({shares[i]:.0%} of the variance)" for i in (0, 1)
+    ]
+
+
+def plot_words(
+    words: Sequence[str] = (),
+    path: AnyPath = "outputs/words.png",
+    *,
+    top: int = 9,
+    projection: str = "pca",
+    seed: int = 1,
+    model: Model,
+) -> None:
+    """Draw each word and its `top` neighbours, with a colour for each group."""
+    import textalloc
+    from matplotlib import colormaps, patheffects
+
+    groups = word_groups(model, [words] if isinstance(words, str) else words, top)
+    rows = [row for group in groups for row in group]
+    points, axes_names = project(model.W1[rows], projection, seed)
+    x, y = points.T
+    spans = np.ptp(points, axis=0).clip(1e-3)
+    labels = [model.words[row] for row in rows]
+    labels = [
+        label if len(label) <= LONGEST_LABEL else label[:LONGEST_LABEL] + "…" for label in labels
+    ]
+    palette: list[Any] = (
+        [*COLOURS]
+        if len(groups) <= len(COLOURS)
+        else [*colormaps["turbo"](np.linspace(0, 1, len(groups)))[:, :3] * 0.8]
+    )
+    group_of = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    colours = [palette[group if top else 0] for group in group_of]
+    is_seed = np.diff(group_of, prepend=-1) > 0
+    bold = is_seed * bool(top and max("".join(labels)) < "\u0500")  # CJK fonts may have no bold
+    scale = max(0.7, (len(rows) / 100) ** 0.5)
+    with picture(path, (15 * scale, 10.5 * scale), labels, layout=None) as figure:
+        axes = figure.add_axes(
+            (0.065 / scale, 0.06 / scale, 1 - (0.2 if top else 0.09) / scale, 1 - 0.11 / scale)
+        )
+        handles = []
+        for group in range(len(groups)):
+            own, colour = group_of == group, palette[group if top else 0]
+            axes.scatter(x[own & ~is_seed], y[own & ~is_seed], s=22, color=colour, zorder=3)
+            handles.append(
+                axes.scatter(
+                    x[own & is_seed], y[own & is_seed], s=170, color=colour, marker="*", zorder=4
+                )
+            )
+        low, high = points.min(axis=0) - 0.12 * spans, points.max(axis=0) + 0.12 * spans
+        axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+        axes.set(
+            xlabel=axes_names[0],
+            ylabel=axes_names[1],
+            title=f"Seed words and their {top} nearest neighbours" if top else "Word vectors",
+        )
+        if top:
+            kinds = [
+                axes.scatter([], [], s=size, color="black", marker=marker)
+                for size, marker in ((170, "*"), (22, "o"))
+            ]
+            names = [label for label, first in zip(labels, is_seed, strict=True) if first]
+            legend(
+                axes,
+                handles + kinds,
+                [*names, "seed word", "neighbour"],
+                loc="upper left",
+                bbox_to_anchor=(1, 1),
+                ncols=1 + len(groups) // 60,
+            )
+        # Seeds choose their places first, and then the words in the thickest crowds.
+        crowd = (np.linalg.norm((points[:, None] - points) / spans, axis=2) < 0.08).sum(axis=1)
+        order = np.lexsort((-crowd, ~is_seed))
+        textalloc.allocate(
+            axes,
+            x[order],
+            y[order],
+            [labels[i] for i in order],
+            x_scatter=x,
+            y_scatter=y,
+            scatter_sizes=cast(Any, np.where(is_seed, 7, 3)),  # in pixels
+            path_effects=[patheffects.withStroke(linewidth=3, foreground="white")],  # over lines
+            textsize=[12 if is_seed[i] else 10 for i in order],
+            fontweight=["bold" if bold[i] else "normal" for i in order],
+            textcolor=[colours[i] for i in order],
+            linecolor=[colours[i] for i in order],
+            linewidth=0.4,
+            margin=0.003 / scale,
+            min_distance=0.006 / scale,
+            max_distance=0.3,
+            nbr_candidates=2000,
+        )
+
+
+def loss_names(run: Run) -> tuple[str, str]:
+    """What the two columns of a run's nll.csv are."""
+    return {
+        "glove": ("epoch", "weighted squared error for each entry"),
+        "svd": ("rank", "singular value"),
+    }.get(
+        run.settings.model,
+        ("iteration (centre words)", f"negative log-likelihood of {SEGMENT:,} centre words"),
+    )
+
+
+def smoothed(losses: np.ndarray) -> np.ndarray:
+    """A curve of a few hundred points, each the mean of a stretch."""
+    return np.array(
+        [part.mean(axis=0) for part in np.array_split(losses, min(len(losses), CURVE_POINTS))]
+    )
+
+
+def count_ticks(axis: Any) -> None:
+    axis.set_major_formatter(lambda x, _: f"{x / 1e6:g}M" if abs(x) >= 1e6 else f"{x:,.10g}")
+
+
+def plot_loss(path: AnyPath = "outputs/nll.png", *, model: Model) -> None:
+    """Draw nll.csv against iteration, with the epochs marked."""
+    if model.run is None or not len(model.run.losses):
+        raise InputError("These vectors have no loss curve: it takes a saved run with its nll.csv.")
+    run, losses = model.run, model.run.losses
+    with picture(path, (9, 4.8)) as figure:
+        axes = figure.subplots()
+        if len(losses) > CURVE_POINTS:
+            axes.plot(
+                *losses.T, color=COLOURS[0], alpha=0.25, linewidth=0.6, label="each row of nll.csv"
+            )
+            axes.plot(
+                *smoothed(losses).T,
+                color=COLOURS[0],
+                label=f"mean of about {len(losses) / CURVE_POINTS:.0f} rows",
+            )
+            axes.legend(loc="upper right", frameon=True, edgecolor="white", framealpha=1)
+        else:
+            axes.plot(*losses.T, color=COLOURS[0], marker="o" if len(losses) < 50 else "")
+        if run.settings.model not in COUNT_MODELS:
+            step = -(-len(run.epoch_ends) // 20)
+            ends = run.epoch_ends[step - 1 :: step]
+            for end in ends:
+                axes.axvline(end, color="0.8", linewidth=0.8, zorder=0)
+            above = axes.secondary_xaxis("top")
+            above.set_xticks(ends, [str(step * (i + 1)) for i in range(len(ends))])
+            above.set_xlabel("end of epoch")
+        axes.set(xlabel=loss_names(run)[0], ylabel=loss_names(run)[1], xlim=(0, None))
+        count_ticks(axes.xaxis)
+        count_ticks(axes.yaxis)

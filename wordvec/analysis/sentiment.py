@@ -1,0 +1,174 @@
+"""Optional Task 3: logistic regression on each document's mean word vector."""
+
+import dataclasses
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from wordvec.errors import InputError
+from wordvec.files.documents import corpus_files, in_blocks
+from wordvec.files.labelled import Labelled, read_labelled
+from wordvec.files.streams import AnyPath
+from wordvec.runs import results
+from wordvec.runs.model import Model
+from wordvec.settings import Settings
+from wordvec.text.encode import DROP, END, read_text
+from wordvec.text.phrases import apply_phrases
+from wordvec.text.tokenizer import is_stop_word
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+HELD_OUT = 0.2
+
+
+class Sentiment(NamedTuple):
+    predictions: "pd.DataFrame"  # id, label, prediction, known_words, text
+    scores: "pd.DataFrame"  # model, accuracy, macro_f1; empty if DEV has no labels
+    trained_on: int
+    without_known_words: int  # in TRAIN and DEV together
+
+
+def word_counts(texts: list[str], model: Model) -> tuple[Any, list[str]]:
+    """A sparse matrix of documents by words, tokenised by the run's own rules, and the words."""
+    from scipy import sparse
+
+    run = model.run
+    settings = dataclasses.replace(run.settings, threads=None) if run else Settings(keep_case=True)
+    text = apply_phrases(read_text(in_blocks(texts), settings), run.phrases if run else [])
+    stop = run.stop_words if run else ()
+    tokens = text.renumber(
+        np.array([DROP if is_stop_word(word, stop) else i for i, word in enumerate(text.words)])
+    )
+    edges = np.append(0, np.flatnonzero(tokens == END) - np.arange(len(texts))).astype(
+        np.int32 if len(tokens) < 2**31 else np.int64
+    )
+    columns = tokens[tokens != END]
+    counts = sparse.csr_array(
+        (np.ones(len(columns), np.float32), columns, edges), (len(texts), len(text.words))
+    )
+    counts.sum_duplicates()
+    return counts, text.words
+
+
+def hold_out(counts: Any, labels: np.ndarray, seed: int) -> np.ndarray:
+    """Mark a share of each class. Documents with the same words fall on the same side."""
+    groups: dict[bytes, int] = {}
+    bounds = zip(counts.indptr[:-1], counts.indptr[1:], strict=True)
+    group = np.array(
+        [
+            groups.setdefault(counts.indices[a:b].tobytes() + counts.data[a:b].tobytes(), i)
+            for i, (a, b) in enumerate(bounds)
+        ]
+    )
+    rng, firsts, held = np.random.default_rng(seed), np.unique(group), []
+    for label in np.unique(labels):
+        own = rng.permutation(firsts[labels[firsts] == label])
+        held += own[: max(round(HELD_OUT * len(own)), len(own) > 1)].tolist()
+    return np.isin(group, held)
+
+
+def classify_labelled(train: Labelled, dev: Labelled | None, model: Model, seed: int) -> Sentiment:
+    from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import accuracy_score, f1_score
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    from threadpoolctl import threadpool_limits
+
+    train, more = train.only(i for i, label in enumerate(train.labels) if label), dev or Labelled()
+    both = Labelled("", train.ids + more.ids, train.texts + more.texts, train.labels + more.labels)
+    counts, words = word_counts(both.texts, model)
+    labels, rows = np.array(both.labels), model.find_all(words)
+    tested = np.arange(len(labels)) >= len(train.texts) if dev else hold_out(counts, labels, seed)
+    if not tested.any() or len(set(labels[~tested])) < 2:
+        raise InputError(
+            f"{train.name} has too few different documents to hold some out. Give a DEV file too."
+        )
+    known = counts[:, np.flatnonzero(rows >= 0)]
+    sizes = known.sum(axis=1)
+    if not sizes[~tested].any():
+        raise InputError(
+            f"No word of {train.name} has a vector. Check --text-column, and the vectors' language."
+        )
+    means = (
+        known @ model.W1[rows[rows >= 0]] / np.maximum(sizes, 1)[:, None]
+    )  # zeros if none is known
+
+    def predict(features: Any, scaler: Any) -> np.ndarray:
+        pipeline = make_pipeline(scaler, LogisticRegression(max_iter=1000))
+        return pipeline.fit(features[~tested], labels[~tested]).predict(features[tested])
+
+    rated, scores = labels[tested] != "", []
+    with threadpool_limits(1, "blas"):  # the same result on any machine size, and no slower
+        predicted = {"mean word vector": predict(means.astype(np.float64), StandardScaler())}
+        if rated.any():
+            seen = np.flatnonzero(counts[~tested].sum(axis=0))
+            predicted["bag of words (tf-idf)"] = predict(
+                counts[:, seen], TfidfTransformer(sublinear_tf=True)
+            )
+            predicted["majority class"] = np.full(
+                len(rated), Counter(labels[~tested]).most_common(1)[0][0]
+            )
+            truth = labels[tested][rated]
+            scores = [
+                (
+                    name,
+                    accuracy_score(truth, guess[rated]),
+                    f1_score(truth, guess[rated], average="macro"),
+                )
+                for name, guess in predicted.items()
+            ]
+    shown = both.only(np.flatnonzero(tested))
+    predictions = {
+        "id": shown.ids,
+        "label": shown.labels,
+        "prediction": predicted["mean word vector"].tolist(),
+        "known_words": sizes[tested].astype(int),
+        "text": [" ".join(text.split()) for text in shown.texts],
+    }
+    return Sentiment(
+        results.table(predictions),
+        results.table(scores, ["model", "accuracy", "macro_f1"]),
+        int((~tested).sum()),
+        int((sizes == 0).sum()),
+    )
+
+
+def classify(
+    train: AnyPath | None = None,
+    dev: AnyPath | None = None,
+    *,
+    model: Model,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    encoding: str | None = None,
+    seed: int = 1,
+) -> Sentiment:
+    """Train on TRAIN (or the default corpus) and predict DEV (or a held-out fifth of TRAIN)."""
+    files = corpus_files(None if train is None else [train])
+    return classify_labelled(
+        *read_labelled(files, [dev] if dev else [], text_column, label_column, encoding),
+        model,
+        seed,
+    )
+
+
+def step(train: Labelled, dev: Labelled | None, model: Model, seed: int, output: Path) -> None:
+    """`--sentiment`"""
+    outcome = classify_labelled(train, dev, model, seed)
+    print(
+        f"Sentiment: trained on {outcome.trained_on:,} documents of {train.name} "
+        f"(labels: column {train.column}), and predicted "
+        f"{len(outcome.predictions):,} {f'of {dev.name}' if dev else 'that were held out'}. "
+        f"{outcome.without_known_words:,} have no known word."
+    )
+    if unlabelled := train.labels.count(""):
+        print(f"{unlabelled:,} rows of {train.name} have no label, and were left out.")
+    if outcome.scores.empty:
+        print("They have no labels, so there are no scores.")
+    for name, accuracy, f1 in outcome.scores.itertuples(index=False):
+        print(f"  {name:<22} accuracy {accuracy:.3f}  macro F1 {f1:.3f}")
+    results.save_table(output, output / "sentiment.csv", outcome.predictions)

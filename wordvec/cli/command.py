@@ -1,0 +1,224 @@
+"""One run of the command: its early checks, its messages and its exit code."""
+
+import atexit
+import gc
+import io
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from wordvec.analysis.evaluation import read_benchmarks
+from wordvec.cli import flags
+from wordvec.engine.progress import meter
+from wordvec.errors import InputError, UnknownWordError, UsageError, log
+from wordvec.files.documents import corpus_files
+from wordvec.files.labelled import read_labelled
+from wordvec.files.pairs import pairs_file, read_pairs
+from wordvec.files.streams import codec, existing, uncompressed
+from wordvec.limits import refuse_crowded_plot
+from wordvec.runs import folder
+from wordvec.runs import record as runs
+from wordvec.runs.model import Model
+from wordvec.runs.results import check_export
+from wordvec.settings import FIELDS, TEXT, checked, resolve, why_unused
+
+GRACE = 0.6  # seconds for tidying up after Ctrl-C
+
+
+class Command:
+    """The flags, and every input that can be read and checked before training starts."""
+
+    def __init__(self, argv: Sequence[str] | None) -> None:
+        self.args = args = flags.parse(argv)
+        self.failed = False
+        self.options = checked({name: getattr(args, name) for name in FIELDS})
+        if not args.init_from:  # whose run may supply settings that these depend on
+            resolve(self.options)
+        codec(args.encoding)
+        self.source: dict[str, Any] = {
+            "source": args.corpus
+            and [name if name == "sample" else Path(name) for name in args.corpus],
+            "text_column": args.text_column,
+            "encoding": args.encoding,
+        }
+        self.method, self.seed = args.method or "cosadd", self.options.get("seed", 1)
+
+        self.output = Path(args.output_dir or "outputs")
+        if args.vectors:
+            if not Path(args.vectors).is_dir():
+                existing(args.vectors)
+                if args.plot_loss:
+                    raise UsageError(
+                        "--plot-loss needs a saved run: a vector file has no loss curve."
+                    )
+            if not args.output_dir:
+                self.output /= uncompressed(Path(args.vectors).resolve()).stem
+        self.refuse_replacing_inputs()
+        self.compared_words = args.neighbors
+        has_vectors = args.train or args.vectors or (self.output / "savedW1.data").exists()
+        if args.compare and not has_vectors:
+            args.neighbors = None  # then its words are only for the comparison
+        self.needs_vectors = any(getattr(args, step) is not None for step in flags.VECTOR_STEPS)
+        if args.init_from and not Path(args.init_from).is_dir():
+            existing(args.init_from)
+        for run in map(Path, args.compare or []):
+            if not (run.is_file() or (args.train and run.resolve() == self.output.resolve())):
+                folder.fingerprint(run)
+        if args.plot is not None:
+            refuse_crowded_plot(
+                (len(args.plot) or 10) * (1 + (9 if args.top is None else args.top))
+            )
+
+        self.export = args.export and Path(args.export)
+        if self.export:
+            if self.export.name == args.export:  # a bare name, where ./name means here
+                self.export = self.output / self.export
+            check_export(self.export, args.vectors and Path(args.vectors))
+            folder.prepare(self.export.parent)
+        self.pairs = None
+        if args.intrinsic:
+            path = (
+                pairs_file(None, self.known_files())
+                if args.intrinsic is True
+                else pairs_file(args.intrinsic, [])
+            )
+            self.pairs = read_pairs(path, args.encoding)
+        self.benchmarks = (
+            [] if args.evaluate is None else read_benchmarks(args.evaluate, args.encoding)
+        )
+        self.labelled = None
+        if args.sentiment is not None:
+            train = args.sentiment[:1] or corpus_files(self.source["source"])
+            self.labelled = read_labelled(
+                train, args.sentiment[1:], args.text_column, args.label_column, args.encoding
+            )
+        if (args.vectors or args.compare) and any(
+            getattr(args, step) is not None for step in flags.WRITING_STEPS
+        ):
+            folder.adopt(self.output)
+
+    def refuse_replacing_inputs(self) -> None:
+        args = self.args
+        given = [
+            *(args.corpus or []),
+            *(args.evaluate or []),
+            *(args.sentiment or []),
+            args.intrinsic,
+        ]
+        for path in (Path(name) for name in given if isinstance(name, str)):
+            if folder.is_ours(path) and path.resolve().parent == self.output.resolve():
+                raise UsageError(
+                    f"{path} has the name of one of our results. Rename it, "
+                    "or choose another --output-dir."
+                )
+
+    def ratio_corpus(self) -> dict[str, Any]:
+        """What `--ratios` reads: as the flags say, or else as the saved run did."""
+        options = self.source | self.options
+        if self.args.preset:
+            return options
+        if not (self.output / "run.json").exists():
+            return {"min_count": 1} | options
+        record, settings = runs.read_settings(self.output)
+        rules = {name: getattr(settings, name) for name in TEXT if not why_unused(name, settings)}
+        if not self.args.corpus:
+            origin = record["corpus"]
+            options["source"] = runs.corpus_paths(origin) or (
+                "sample" if origin["name"] == "sample" else None
+            )
+            options |= {name: options[name] or origin[name] for name in ("text_column", "encoding")}
+        return rules | options
+
+    def known_files(self) -> list[Path]:
+        """The files that are something other than pairs, wherever they lie."""
+        args = self.args
+        named = [
+            Path(name)
+            for name in (args.vectors, args.stopwords, args.init_from, *(args.sentiment or []))
+            if name
+        ]
+        if args.train or args.corpus:
+            return named + corpus_files(self.source["source"])
+        with suppress(InputError):
+            return named + runs.corpus_paths(runs.read_settings(self.output)[0]["corpus"])
+        return named
+
+    @contextmanager
+    def asking(self) -> Iterator[None]:
+        """An unknown word fails its own query and the exit code, but not the other queries."""
+        try:
+            yield
+        except UnknownWordError as error:
+            self.failed = True
+            log.error("%s", error)
+
+    def known(self, model: Model, words: Iterable[str]) -> list[str]:
+        found = []
+        for word in words:
+            with self.asking():
+                model.row(word)
+                found.append(word)
+        return found
+
+
+class Messages(logging.Handler):
+    """Results go to stdout. Progress, warnings and errors go to stderr."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        result = record.name == log.name and record.levelno == logging.INFO
+        with suppress(BrokenPipeError):  # `| head` must not cost a run
+            print(record.getMessage(), file=sys.stdout if result else sys.stderr, flush=True)
+
+
+def _interrupt(*_: Any) -> None:
+    # A compiler or a long library call may not hear us. Every save survives a sudden end.
+    backstop = threading.Timer(GRACE, os._exit, [130])
+    backstop.daemon = True
+    backstop.start()
+    raise KeyboardInterrupt
+
+
+def run_command(argv: Sequence[str] | None, steps: Callable[[Command], None]) -> int:
+    """Run the steps, and turn whatever a user can cause into one message and an exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe cannot carry every word
+            stream.reconfigure(errors="backslashreplace")
+    log.addHandler(messages := Messages())
+    log.setLevel(logging.INFO)
+    if argv is None:  # the process is ours
+        signal.signal(signal.SIGINT, _interrupt)
+        gc.set_threshold(200_000)  # looking for cycles in Numba's tables takes a tenth of a second,
+        atexit.register(gc.freeze)  # and so does taking them apart at the end
+    try:
+        command = Command(argv)
+        meter.setLevel(logging.WARNING if command.args.quiet else logging.NOTSET)
+        steps(command)
+        return int(command.failed)
+    except KeyboardInterrupt:
+        log.error("Interrupted. Saved runs are whole, and --resume goes on from any checkpoint.")
+        return 130
+    except InputError as error:
+        log.error("%s", error)
+        return 2 if isinstance(error, UsageError) else 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        log.error(
+            "%s%s. Saved runs are whole; put this right, and try again.",
+            f"{error.filename}: " if error.filename else "",
+            error.strerror or error,
+        )
+        return 1
+    except MemoryError:
+        log.error("Out of memory. Lower --dim, raise --min-count, or use --max-vocab or --limit.")
+        return 1
+    finally:
+        log.removeHandler(messages)
+        log.setLevel(logging.NOTSET)

@@ -1,0 +1,1 @@
+"""Training examples, applied in parallel."""

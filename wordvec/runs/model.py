@@ -1,0 +1,167 @@
+"""Word vectors and what is known about how they were made, whoever trained them."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from wordvec.errors import UnknownWordError
+from wordvec.settings import Settings
+from wordvec.text.corpus import Phrase, is_unknown
+from wordvec.text.tokenizer import is_stop_word, normal
+
+if TYPE_CHECKING:
+    from gensim.models import KeyedVectors
+
+
+@dataclass
+class Run:
+    """The record of one training."""
+
+    settings: Settings
+    corpus: dict[str, Any]
+    counts: np.ndarray
+    losses: np.ndarray  # the rows of nll.csv
+    epoch_ends: list[int]
+    seconds: dict[str, float]
+    stop_words: frozenset[str]
+    phrases: list[Phrase]
+    rare: dict[str, int]
+    versions: dict[str, str] = field(default_factory=dict)
+    init_from: dict[str, str] | None = None
+    checkpoint: Path | None = None  # which is needed until the run has been saved
+
+
+def joined(word: str) -> str:
+    """A word as a vocabulary spells it: accents composed, and `new_york` for `new york`."""
+    return "_".join(normal(word).split())
+
+
+def folded(word: str) -> str:
+    """What a word shares with its other spellings: case, accents, and `new york` for `new_york`."""
+    return joined(word).casefold()
+
+
+def spread_words(words: list[str], count: int) -> list[str]:
+    """Some words of a vocabulary, from common through occasional to rare."""
+    plain = [word for word in words if word.isalpha() and (len(word) > 2 or not word.isascii())]
+    words = plain if len(plain) >= count else words
+    shares = (np.arange(count) / (count - 0.75)) ** 3
+    ranks = np.arange(count) + (shares * max(0, len(words) - count)).astype(int)
+    return [words[rank] for rank in ranks if rank < len(words)]
+
+
+@dataclass(eq=False)
+class Model:
+    """`W1` has a row for each of `words`. `W2` has one for each word or, under the hierarchical
+    loss, for each inner node of the tree; under word order it is a stack, one for each position.
+    """
+
+    words: list[str] = field(repr=False)
+    W1: np.ndarray = field(repr=False)
+    W2: np.ndarray | None = field(default=None, repr=False)
+    run: Run | None = field(default=None, repr=False)
+    path: Path | None = None
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Any:
+        return iter(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        return self.find(word) >= 0
+
+    def __getitem__(self, words: str | Iterable[str]) -> np.ndarray:
+        return self.W1[self.row(words) if isinstance(words, str) else [*map(self.row, words)]]
+
+    @cached_property
+    def unknown(self) -> list[int]:
+        """The rows of `<UNK>` and its classes, which answer nothing and stand for nothing."""
+        return [i for i, word in enumerate(self.words) if is_unknown(word)]
+
+    @cached_property
+    def real_words(self) -> list[str]:
+        return [word for word in self.words if not is_unknown(word)]
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {word: i for i, word in enumerate(self.words) if not is_unknown(word)}
+
+    @cached_property
+    def folded_rows(self) -> dict[str, int]:
+        """The most frequent spelling of each folded word."""
+        return {folded(word): i for word, i in reversed(self.rows.items())}
+
+    @cached_property
+    def squares(self) -> np.ndarray:
+        return np.einsum("ij,ij->i", self.W1, self.W1)
+
+    @cached_property
+    def norms(self) -> np.ndarray:
+        """Each vector's length, with 1 in place of 0, so that a zero vector has cosine 0."""
+        return np.sqrt(np.where(self.squares > 0, self.squares, 1))
+
+    def unit(self, rows: Any) -> np.ndarray:
+        return self.W1[rows] / self.norms[rows, None]
+
+    def find(self, word: str) -> int:
+        """The row of a word as typed, else of another spelling of it, else -1."""
+        if word in self.rows or (word := joined(word)) in self.rows:
+            return self.rows[word]
+        return self.folded_rows.get(folded(word), -1)
+
+    def find_all(self, words: Iterable[str]) -> np.ndarray:
+        words = list(words)
+        rows = {word: self.find(word) for word in set(words)}
+        return np.array([rows[word] for word in words], np.int64)
+
+    def row(self, word: str) -> int:
+        """Like `find`, but an unknown word raises, and says why it is unknown."""
+        if (row := self.find(word)) >= 0:
+            return row
+        key = folded(word)
+        alike = [
+            own
+            for own in self.folded_rows
+            if abs(len(own) - len(key)) <= 2 and (own[:1] == key[:1] or own[-2:] == key[-2:])
+        ]
+        near = [
+            self.words[self.folded_rows[own]]
+            for own in difflib.get_close_matches(key, alike, 3, 0.7)
+        ]
+        hint = f" Near spellings: {', '.join(near)}." if near else ""
+        raise UnknownWordError(f"{word!r} has no vector: {self.why_unknown(word)}.{hint}")
+
+    def why_unknown(self, word: str) -> str:
+        if is_unknown(word):
+            return "it stands for rare words, and is never a centre word"
+        if self.run is None:
+            return "it is absent from these vectors"
+        settings, key = self.run.settings, folded(word)
+        if is_stop_word(normal(word), self.run.stop_words):
+            return "it is a stop word. Train with --stopwords none to keep it"
+        count = self.run.rare.get(word) or self.run.rare.get(key)
+        if count and count < settings.min_count:
+            return f"it is too rare (count {count:,}, and --min-count is {settings.min_count:,})"
+        if count:
+            return f"it is too rare for --max-vocab {settings.max_vocab:,}"
+        if len(self.run.counts) > len(self):
+            return f"it is absent from the first {len(self):,} words, to which --limit keeps"
+        if "_" in key and not settings.phrases:
+            return "it is absent from the vocabulary. Train with --phrases to learn phrases"
+        return "it is absent from the corpus"
+
+    def to_gensim(self) -> "KeyedVectors":
+        """A copy of the word vectors as gensim's KeyedVectors."""
+        from gensim.models import KeyedVectors
+
+        vectors = KeyedVectors(self.W1.shape[1])
+        vectors.add_vectors(self.words, self.W1)
+        if self.run:
+            vectors.expandos["count"] = self.run.counts[: len(self)].copy()
+        return vectors

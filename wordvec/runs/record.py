@@ -1,0 +1,187 @@
+"""The files that record a run beside its vectors: run.json, vocab.txt, nll.csv and the rest."""
+
+import dataclasses
+import json
+import platform
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wordvec import __version__
+from wordvec.errors import InputError
+from wordvec.files.streams import open_text, sha256
+from wordvec.files.vector_reader import read_vectors
+from wordvec.runs.folder import RUN_FILES
+from wordvec.runs.model import Model, Run
+from wordvec.settings import Settings, checked
+from wordvec.text.corpus import Phrase
+
+FORMAT = 1
+
+
+def versions() -> dict[str, str]:
+    libraries = [
+        name
+        for name in ("numpy", "numba", "llvmlite", "pyarrow", "regex", "nltk", "scipy", "sklearn")
+        if name in sys.modules
+    ]
+    own = {"word2vec": __version__, "python": platform.python_version()}
+    return own | {name: sys.modules[name].__version__ for name in libraries}
+
+
+def context_names(settings: Settings) -> list[str]:
+    if settings.word_order:
+        return [f"savedW2.{offset}.data" for offset in settings.offsets]
+    return ["savedW2.data"]
+
+
+def context_files(model: Model) -> Iterator[tuple[str, list[str], np.ndarray]]:
+    """The name, row labels and numbers of each file that holds W'."""
+    if model.W2 is not None and model.run:
+        labels = model.words
+        if model.run.settings.loss == "hierarchical":
+            labels = [f"node{i}" for i in range(len(model.W2))]
+        stack = model.W2.reshape(-1, *model.W2.shape[-2:])
+        for name, matrix in zip(context_names(model.run.settings), stack, strict=True):
+            yield name, labels, matrix
+
+
+def read_context(folder: Path, settings: Settings, words: list[str]) -> np.ndarray | None:
+    if not any(folder.glob("savedW2*.data")):
+        return None
+    stack = []
+    for name in context_names(settings):
+        labels, matrix = read_vectors(folder / name)
+        if matrix.shape[1] != settings.dim or (labels != words and settings.loss != "hierarchical"):
+            raise InputError(
+                f"{folder / name} is from another run than savedW1.data. Put the right one back."
+            )
+        stack.append(matrix)
+    return np.stack(stack) if settings.word_order else stack[0]
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    path.write_bytes("".join([line + "\n" for line in lines]).encode())
+
+
+def write_lists(folder: Path, words: list[str], run: Run) -> None:
+    counts = zip(words, run.counts.tolist(), strict=False)
+    _write_lines(folder / "vocab.txt", (f"{word} {count}" for word, count in counts))
+    _write_lines(folder / "rare.txt", (f"{word} {count}" for word, count in run.rare.items()))
+    losses = (f"{iteration:.0f},{nll:.9g}" for iteration, nll in run.losses.tolist())
+    _write_lines(folder / "nll.csv", ["iteration,nll", *losses])
+    if run.settings.phrases:
+        rows = (
+            f"{a}_{b}\t{a}\t{b}\t{turn}\t{count}\t{score:.2f}"
+            for a, b, turn, count, score in run.phrases
+        )
+        _write_lines(folder / "phrases.tsv", ["phrase\tfirst\tsecond\tpass\tcount\tscore", *rows])
+
+
+def write_record(folder: Path, run: Run, saving: float) -> None:
+    record = {
+        "format_version": FORMAT,
+        "settings": dataclasses.asdict(run.settings),
+        "corpus": run.corpus,
+        "init_from": run.init_from,
+        "versions": run.versions,
+        "seconds": {
+            name: round(time, 3) for name, time in (run.seconds | {"save": saving}).items()
+        },
+        "epoch_ends": run.epoch_ends,
+        "stop_words": sorted(run.stop_words),
+    }
+    _write_lines(folder / "run.json", [json.dumps(record, indent=1)])
+
+
+def _rows(path: Path, separator: str, header: bool = False) -> list[list[str]]:
+    """A list that the run can do without may be missing: students often copy only some files."""
+    if not path.exists():
+        return []
+    with open_text(path) as file:
+        return [line.strip().split(separator) for line in file if not line.isspace()][header:]
+
+
+def read_settings(folder: Path) -> tuple[dict[str, Any], Settings]:
+    path = folder / "run.json"
+    with open_text(path) as file:
+        text = file.read()
+    try:
+        record = json.loads(text)
+        version = int(record["format_version"])
+        settings = Settings(**checked(record["settings"])) if version <= FORMAT else None
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise _damaged(path, error) from None
+    if settings is None:
+        raise InputError(f"{path} has format {version}, from a later word2vec. Upgrade to open it.")
+    return record, settings
+
+
+def read_run(folder: Path) -> Run:
+    record, settings = read_settings(folder)
+    try:
+        path = folder / "vocab.txt"
+        counts = np.array([int(row[-1]) for row in _rows(path, " ")], np.int64)
+        path = folder / "rare.txt"
+        rare = {word: int(count) for word, count in _rows(path, " ")}
+        path = folder / "nll.csv"
+        losses = np.array(
+            [[float(i), float(nll)] for i, nll, *_ in _rows(path, ",", True)]
+        ).reshape(-1, 2)
+        path = folder / "phrases.tsv"
+        phrases = [
+            Phrase(a, b, int(turn), int(n), float(x))
+            for _, a, b, turn, n, x in _rows(path, "\t", True)
+        ]
+        path = folder / "run.json"
+        return Run(
+            settings,
+            dict(record["corpus"]),
+            counts,
+            losses,
+            [*map(int, record["epoch_ends"])],
+            dict(record["seconds"]),
+            frozenset(record["stop_words"]),
+            phrases,
+            rare,
+            record["versions"],
+            record["init_from"],
+        )
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(path, error) from None
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    return InputError(
+        f"{path} is not as it was saved ({error}). Put it back, train again, or use just the "
+        f"vectors with --vectors {path.with_name('savedW1.data')}"
+    )
+
+
+def corpus_paths(origin: dict[str, Any]) -> list[Path]:
+    """The user's files that a run was trained on, from its record of the corpus."""
+    return [Path(name) for name in origin.get("files", [])]
+
+
+def same_run(old: Path, new: Path) -> bool:
+    """Whether two folders hold the same files, but for how long they took and on what."""
+
+    def essence(folder: Path) -> Any:
+        record, settings = read_settings(folder)
+        return (
+            dataclasses.replace(settings, threads=None),
+            record.get("corpus"),
+            record.get("init_from"),
+        )
+
+    def hashes(folder: Path) -> dict[str, str]:
+        paths = (path for pattern in RUN_FILES for path in folder.glob(pattern))
+        return {path.name: sha256(path) for path in paths if path.name != "run.json"}
+
+    try:
+        return essence(old) == essence(new) and hashes(old) == hashes(new)
+    except InputError:
+        return False

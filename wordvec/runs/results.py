@@ -1,0 +1,66 @@
+"""Result files: exports, and tables whose text a spreadsheet shows and never runs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wordvec.errors import UsageError
+from wordvec.files.streams import AnyPath
+from wordvec.files.tables import is_number
+from wordvec.files.vector_reader import export_paths, write_labels, write_vectors
+from wordvec.runs.folder import is_run_file, save_result
+from wordvec.runs.model import Model
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def table(
+    data: Mapping[str, Any] | Iterable[Sequence[Any]], columns: Sequence[str] | None = None
+) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(data, columns=columns)
+
+
+def inert(cell: Any) -> Any:
+    """An apostrophe before what a spreadsheet would take for a formula."""
+    risky = isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS)
+    return "'" + cell if risky and not is_number(cell) else cell
+
+
+def save_table(folder: Path, path: Path, frame: "pd.DataFrame") -> None:
+    decimals = {
+        name: [f"{x:.6f}" if x == x else "" for x in frame[name].tolist()]  # NaN is left blank
+        for name in frame
+        if frame[name].dtype.kind == "f"
+    }
+    texts = {
+        name: [*map(inert, frame[name].tolist())] for name in frame if frame[name].dtype.kind == "O"
+    }
+    text = (
+        frame.assign(**texts, **decimals)
+        .rename(columns=inert)
+        .to_csv(index=False, lineterminator="\n")
+    )
+    save_result(folder, path, lambda partial: partial.write_bytes(text.encode()))
+
+
+def check_export(path: Path, source: Path | None) -> list[Path]:
+    """The files that exporting to `path` writes, if they are safe to write."""
+    if is_run_file(path) or (source and path.resolve() == source.resolve()):
+        raise UsageError(
+            f"--export {path} would replace the vectors' own files. Choose another name."
+        )
+    return export_paths(path)
+
+
+def export(path: AnyPath, *, model: Model, output_dir: AnyPath | None = None) -> None:
+    """Write the vectors as word2vec .txt or .bin, or as the embedding projector's .tsv pair."""
+    vectors, *labels = check_export(Path(path), model.path)
+    folder = Path(output_dir or vectors.parent)
+    save_result(folder, vectors, lambda partial: write_vectors(partial, model.words, model.W1))
+    for label_file in labels:
+        save_result(folder, label_file, lambda partial: write_labels(partial, model.words))

@@ -1,0 +1,1 @@
+"""Rows in vector registers: all of the LLVM, and nothing about words."""
