@@ -1,4 +1,4 @@
-"""The engine: threads, instruction sets, nanoseconds per term, and the cores it could keep busy."""
+"""The engine: threads, instruction sets, the time of an example, and the cores it could use."""
 
 import argparse
 import heapq
@@ -14,11 +14,8 @@ from benchmarks import measure
 from benchmarks.measure import CORES
 from benchmarks.models import sgemm_rate
 from wordvec.engine.chunks import Place
-from wordvec.engine.scheduler import Rounds
-from wordvec.models.skipgram import Job, SkipGram
-from wordvec.simd.vector import as_rows
-from wordvec.text.corpus import is_unknown
-from wordvec.threads import Team
+from wordvec.engine.scheduler import Grid
+from wordvec.models.skipgram import Trainer
 
 # With the name alone, Numba keeps the host's instructions, AVX-512 included.
 VARIANTS: dict[str, tuple[int, dict[str, str]]] = {
@@ -43,44 +40,41 @@ def makespan(times: np.ndarray, cores: int) -> float:
     return now
 
 
-def cell_times(engine: SkipGram, rounds: Rounds) -> np.ndarray:
+def cell_times(learner: Trainer, grid: Grid) -> np.ndarray:
     """Each cell's seconds on one core: the least of three, as the machine is noisy."""
-    rows = as_rows(engine.W1), as_rows(engine.W2)
+    descent, blocks = learner.sgd.descent, len(grid.state)
+    worker = descent.tile_worker if grid.spans.shape[2] > 1 else descent.worker
 
     def seconds(cell: int, kept: int = 1) -> float:
-        alone = Rounds(rounds.terms, kept * rounds.cells[[cell]], rounds.nll[:1], np.zeros(1, int))
-        shared = None if rounds.shared is None else kept * rounds.shared[[cell]]
+        spans = kept * grid.spans[divmod(cell, blocks)][None, None]
+        alone = Grid(grid.examples, spans, grid.losses[:1], np.zeros(1, int), 0)
         began = time.perf_counter()
-        word2vec.descendCells(*rows, alone, np.float32(1e-4), None, shared)
+        worker(alone, learner.W1, learner.sgd.W2, np.float32(1e-4), None)
         return time.perf_counter() - began
 
-    times, calling = np.full(len(rounds.cells), np.inf), min(seconds(0, kept=0) for _ in range(99))
-    for cell in np.tile(np.arange(len(times)).reshape(engine.count, -1).T.ravel(), 3):
+    times, calling = np.full(blocks**2, np.inf), min(seconds(0, kept=0) for _ in range(99))
+    for cell in np.tile(np.arange(len(times)).reshape(blocks, -1).T.ravel(), 3):
         times[cell] = min(times[cell], seconds(cell) - calling)
-    return times.reshape(engine.count, -1)
+    return times.reshape(blocks, -1)
 
 
 def profile(path: str, preset: str) -> None:
     """One full-sized chunk from the middle of a run, on one core."""
     corpus = word2vec.loadData(path, preset=preset)
-    model, settings = word2vec.trainer(corpus, epochs=1), corpus.settings()
-    assert model.W2 is not None
-    is_centre = np.array([not is_unknown(word) for word in corpus.words])
-    job = Job(corpus, settings, is_centre, model.W1, model.W2, Team(1))
-    engine = SkipGram(job, word2vec.negativeSampleTable(corpus.counts), word2vec.descendCells)
-    chunks, listing = engine.chunks(Place(2 * len(corpus.tokens))), []
-    for _ in range(4):
-        chunk, began = next(chunks), time.perf_counter()
-        rounds = engine.list_terms(chunk, settings.learning_rate)
-        listing.append((time.perf_counter() - began) / rounds.size)
-    times = cell_times(engine, rounds)
-    limit = 6 * engine.W1.shape[1] / (sgemm_rate() / CORES)  # three multiply-adds for each number
-    nanoseconds = (times.sum() / rounds.size, min(listing), limit)
+    job = word2vec.prepare(corpus, word2vec.trainer(corpus, epochs=1), epochs=5, threads=1)
+    learner, listing = Trainer(job), []
+    for epoch in range(1, 5):
+        chunk, began = next(learner.chunks(Place(epoch * len(corpus.tokens)))), time.perf_counter()
+        grid = learner.list_examples(chunk, job.settings.learning_rate)
+        listing.append((time.perf_counter() - began) / grid.size)
+    times = cell_times(learner, grid)
+    limit = 6 * job.settings.dim / (sgemm_rate() / CORES)  # three multiply-adds for each number
+    nanoseconds = (times.sum() / grid.size, min(listing), limit)
     busy = (times.sum() / makespan(times, cores) for cores in (8, 32, 128))
     measure.row(
         Path(path).name,
         preset,
-        engine.count,
+        len(grid.state),
         *(f"{1e9 * t:.1f}" for t in nanoseconds),
         *(f"{n:.1f}" for n in busy),
     )
@@ -116,7 +110,7 @@ def main() -> None:
                 ),
             )
     measure.header(
-        "Nanoseconds per term on one core, and calculated busy cores",
+        "Nanoseconds per example on one core, and calculated busy cores",
         "Corpus",
         "Preset",
         "Blocks",

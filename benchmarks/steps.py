@@ -20,7 +20,7 @@ from benchmarks import measure
 from benchmarks.measure import GENSIM, OURS
 from wordvec.files.documents import Documents
 from wordvec.files.pairs import gensim_file
-from wordvec.files.vector_reader import write_vectors
+from wordvec.files.vector_writer import write_vectors
 from wordvec.runs.model import Model
 
 Call = Callable[[], object]

@@ -11,7 +11,6 @@ import pytest
 import word2vec
 
 ROOT = Path(__file__).parent.parent
-SCRIPT = [sys.executable, str(ROOT / "word2vec.py")]
 PLAIN = {"min_count": 1, "stopwords": "none"}
 TOPICS = (
     ["cat", "dog", "horse", "cow", "sheep", "goat", "pig", "hen"],
@@ -46,11 +45,11 @@ def write(name, text, encoding="utf-8"):
     return path
 
 
-def script(*args, **options):
-    """Run word2vec.py in a process of its own."""
-    env = os.environ | {"PYTHONUTF8": "1"} | options.pop("env", {})
+def script(*args, path=ROOT / "word2vec.py", **options):
+    """Run word2vec.py, or a copy, in a process of its own."""
+    env = os.environ | {"PYTHONUTF8": "1", "PYTHONPATH": str(ROOT)} | options.pop("env", {})
     return subprocess.run(
-        [*SCRIPT, *args], capture_output=True, encoding="utf-8", env=env, **options
+        [sys.executable, path, *args], capture_output=True, encoding="utf-8", env=env, **options
     )
 
 

@@ -1,56 +1,56 @@
-"""The assignment's equations in plain float64 NumPy, and ways to see inside the engine."""
+"""The textbook, in plain float64 NumPy. Nothing here comes from the product."""
 
 import numpy as np
-
-import word2vec
-from wordvec.engine.chunks import Place
-from wordvec.engine.examples import SLACK
-from wordvec.models import choice as models
-from wordvec.models.skipgram import Job
-from wordvec.simd.vector import as_rows, padded
-from wordvec.text.corpus import is_unknown
-from wordvec.threads import Team
 
 
 def sigmoid(x):
     return np.exp(-np.logaddexp(0, -x))
 
 
-def loss(W1, W2, terms, shift=None):
-    """Equation 1, summed over terms (centre, word, t)."""
-    centres, words, t = np.transpose(terms)
-    scores = (W1[centres] * W2[words]).sum(axis=1) - (0 if shift is None else shift[words])
-    return np.logaddexp(0, np.where(t, -scores, scores)).sum()
+def loss(W1, W2, centre, words, t, bias=0):
+    """Equation 1, for each example."""
+    scores = W2[words] @ W1[centre] + bias
+    return np.logaddexp(0, np.where(t, -scores, scores))
 
 
-def descend(W1, W2, terms, rate, shift=None, each=None):
-    """Equations 59 and 61, in place, in groups. Returns the loss.
+def step(W1, W2, centre, words, t, rate, bias=0):
+    """Equations 59 and 61, in place. Returns each example's loss."""
+    h, v, before = W1[centre].copy(), W2[words], loss(W1, W2, centre, words, t, bias)
+    e = sigmoid(v @ h + bias) - t
+    np.subtract.at(W2, words, rate * np.outer(e, h))
+    W1[centre] = h - rate * e @ v
+    return before
 
-    A group is scored before the one ahead of it is applied, unless their words are alike.
-    `each` receives every term's own loss.
+
+def sgd(documents, counts, dim, epochs, seed):
+    """The assignment's training: a step for each context word, in the order of the text.
+
+    Returns W, W' and the summed loss of each 10,000 centre words.
     """
-    terms, size, losses = np.array(terms), max(1, min(16, int(0.625 / rate))), []
+    rng, size = np.random.default_rng(seed), len(counts)
+    W1, W2 = rng.uniform(-1 / dim, 1 / dim, (size, dim)), np.zeros((size, dim))
+    noise, t = counts**0.75 / (counts**0.75).sum(), np.array([1, 0, 0])
+    total, losses = epochs * sum(map(len, documents)), []
+    draws = iter(rng.choice(size, 12 * total, p=noise).tolist())
+    for words in documents * epochs:
+        for i, centre in enumerate(words):
+            rate = 0.05 + (0.0001 - 0.05) * len(losses) / total
+            losses.append(0)
+            for context in words[max(0, i - 2) : i] + words[i + 1 : i + 3]:
+                negatives = [next(word for word in draws if word != context) for _ in range(2)]
+                losses[-1] += step(W1, W2, centre, [context, *negatives], t, rate).sum()
+    return W1, W2, np.reshape(losses[: total // 10_000 * 10_000], (-1, 10_000)).sum(axis=1)
 
-    def scores(group):
-        return np.array([W2[w] @ W1[c] - (0 if shift is None else shift[w]) for c, w, _ in group])
 
-    early = None
-    for first in range(0, len(terms), size):
-        group = terms[first : first + size]
-        own, early = scores(group) if early is None else early, None
-        these, following = terms[first:][:16, 1], terms[first + size :][:16, 1]
-        if len(following) == 16 and (these == following).sum() <= 1:
-            early = scores(terms[first + size : first + 2 * size])
-        losses += np.logaddexp(0, np.where(group[:, 2], -own, own)).tolist()
-        centre = None
-        for (c, w, _), e in zip(group, sigmoid(own) - group[:, 2], strict=True):
-            if c != centre:
-                centre, h = c, W1[c].copy()
-            W1[c] -= rate * e * W2[w]
-            W2[w] -= rate * e * h
-    if each is not None:
-        each += losses
-    return sum(losses)
+def expected_loss(W1, W2, documents, counts):
+    """Equation 1 for these vectors, over all the text's pairs and all their possible negatives."""
+    pairs, noise = np.zeros((len(counts), len(counts))), counts**0.75
+    for words in documents:
+        for distance in (1, 2):
+            np.add.at(pairs, (words[:-distance], words[distance:]), 1)
+    pairs, others = pairs + pairs.T, noise * (1 - np.eye(len(noise)))
+    negatives, scores = 2 * pairs @ (others / others.sum(axis=1, keepdims=True)), W1 @ W2.T
+    return (pairs * np.logaddexp(0, -scores) + negatives * np.logaddexp(0, scores)).sum()
 
 
 def slopes(function, matrix, step=1e-5):
@@ -64,53 +64,3 @@ def slopes(function, matrix, step=1e-5):
         result[index] = (above - function()) / (2 * step)
         matrix[index] = value
     return result
-
-
-def kernel(W1, W2, terms, rate, shift=None):
-    """What performDescent makes of the same: (W1, W2, loss)."""
-    dim, laid = W1.shape[1], [padded(*W.shape) for W in (W1, W2)]
-    laid[0][:, :dim], laid[1][:, :dim] = W1, W2
-    packed = np.array([c << 40 | w << 8 | t for c, w, t in np.array(terms).tolist()] + [0] * SLACK)
-    nll, shift = np.zeros(1), None if shift is None else shift.astype(np.float32)
-    word2vec.performDescent(
-        *map(as_rows, laid), packed, 0, len(terms), np.float32(rate), nll, shift
-    )
-    assert not laid[0][:, dim:].any() and not laid[1][:, dim:].any()
-    return laid[0][:, :dim], laid[1][:, :dim], nll[0]
-
-
-def job_for(corpus, scale=0.5, **options):
-    """A job whose two matrices are both random."""
-    settings, rng = corpus.settings(**options), np.random.default_rng(0)
-    W1 = rng.normal(0, scale, (len(corpus.words), settings.dim)).astype(np.float32)
-    W2 = rng.normal(0, scale, models.output_shape(len(W1), settings)).astype(np.float32)
-    is_centre = np.array([not is_unknown(word) for word in corpus.words])
-    return Job(corpus, settings, is_centre, W1, W2, Team(1))
-
-
-def engine_for(job):
-    table = word2vec.negativeSampleTable(job.corpus.counts)
-    return models.engine_for(job, table, word2vec.descendCells)
-
-
-def cells_of(engine, chunk):
-    """A chunk's cells, round after round: arrays of (centre, word, t, segment, position)."""
-    rounds, positions = engine.list_terms(chunk, 0.05), engine.job.settings.positions
-    cells = rounds.cells.reshape(engine.count, engine.count, 2).transpose(1, 0, 2).reshape(-1, 2)
-    for start, stop in cells:
-        terms = rounds.terms[start:stop]
-        row, position = np.divmod(terms >> 8 & 0xFFFFFF, positions)
-        yield np.column_stack(
-            [
-                engine.inputs.word[terms >> 40],
-                engine.loss.blocks.word[row],
-                terms & 1,
-                (terms >> 32 & 255) + chunk.start.centres // 10_000,
-                position,
-            ]
-        )
-
-
-def listed_terms(corpus, **options):
-    engine = engine_for(job_for(corpus, **{"epochs": 1} | options))
-    return np.vstack([cell for chunk in engine.chunks(Place()) for cell in cells_of(engine, chunk)])

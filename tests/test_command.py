@@ -1,9 +1,7 @@
-"""The command line: defaults, refusals, the README's commands and the compile cache."""
+"""The command line: defaults, refusals, the README's commands and the settings."""
 
-import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -157,55 +155,3 @@ def test_a_flag_beats_the_model_which_beats_the_preset():
     assert (glove.window, glove.epochs, glove.min_count) == (10, 3, 5)
     args = flags.parse(["--train", "--preset", "word2vec", "--no-shrink-window"])
     assert not resolve({"preset": args.preset, "shrink_window": args.shrink_window}).shrink_window
-
-
-def test_every_kernel_runs_from_the_cache_without_the_compiler(topics):
-    """A cached kernel that needed Numba's runtime would end the process."""
-    flags = ["", "--share-negatives --loss nce", "--model cbow --loss hierarchical"]
-    flags += ["--model glove --phrases --phrase-threshold 0.1"]
-    program = f"""
-import sys, word2vec
-for flags in {flags}:
-    try:
-        word2vec.main(f"--train --corpus topics.txt --dim 17 {{flags}}".split())
-    except SystemExit as done:
-        assert not done.code
-sys.exit(3 * ("numba.np.polynomial.polynomial_core" in sys.modules))
-"""
-    env = os.environ | {"PYTHONPATH": str(ROOT)}
-    run = [sys.executable, "-c", program]
-    assert subprocess.run(run, env=env, capture_output=True).returncode in (0, 3)
-    assert subprocess.run(run, env=env, capture_output=True).returncode == 0
-
-
-def test_widths_that_two_processes_compiled_stay_apart_in_a_third(topics, tmp_path):
-    program = """
-import sys, word2vec
-for dim in sys.argv[1:]:
-    print(word2vec.trainer(word2vec.loadData("topics.txt"), dim=int(dim)).W1.sum())
-"""
-
-    def sums(*dims):
-        env = os.environ | {"PYTHONPATH": str(ROOT), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        run = [sys.executable, "-c", program, *dims]
-        return subprocess.run(run, env=env, capture_output=True, check=True, timeout=300).stdout
-
-    sums("16")  # which compiles all that the widths share, so that the next two start alike
-    assert sums("33") + sums("64") == sums("33", "64")
-
-
-def test_an_edit_to_a_helper_module_is_never_served_a_stale_kernel(topics):
-    shutil.copytree(ROOT / "wordvec", "copy/wordvec")
-    shutil.copy(ROOT / "word2vec.py", "copy")
-
-    def loss():
-        subprocess.run(
-            [sys.executable, "copy/word2vec.py", "--train", "--corpus", "topics.txt", "--dim", "1"],
-            check=True,
-            capture_output=True,
-        )
-        return Path("outputs/nll.csv").read_text()
-
-    before, rows = loss(), Path("copy/wordvec/simd/vector.py")
-    write(rows, rows.read_text(encoding="utf-8").replace("[2 / n for n in", "[2.1 / n for n in"))
-    assert loss() != before

@@ -1,8 +1,10 @@
 """Nothing lost: history, signals, full disks, checkpoints and going on from a saved run."""
 
 import errno
+import gc
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -303,6 +305,42 @@ def test_going_on_takes_the_old_settings_or_a_files_width(cli, topics):
     assert "zeros as W'" in cli("--train --corpus topics.txt --init-from v.bin").out
     assert word2vec.load_model().W1.shape[1] == 17
     assert "17 dimensions" in cli("--train --corpus topics.txt --init-from v.bin --dim 5", 2).err
+
+
+def test_python_goes_on_from_a_run_as_the_flag_does(cli, topics):
+    cli("--train --corpus topics.txt --preset word2vec --dim 17 --context -1 3 --output-dir old")
+    cli("--train --corpus topics.txt --init-from old --loss hierarchical")
+    corpus = word2vec.loadData("topics.txt", init_from="old")
+    model = word2vec.trainer(corpus, init_from="old", loss="hierarchical")
+    assert model.run.settings == word2vec.load_model().run.settings
+    assert (model.W1 == word2vec.load_model().W1).all() and "the" in model
+
+
+@pytest.mark.parametrize("model", ["skipgram", "glove"])
+def test_a_checkpoint_of_format_1_is_resumed(cli, model):
+    shutil.copytree(ROOT / "tests" / "format_1_checkpoints", "run")
+    flags = f"--corpus run/text.txt --output-dir run --min-count 1 --dim 2 --model {model}"
+    assert "Resuming in epoch 3" in cli(f"--train {flags} --resume").out
+    run = word2vec.load_model("run").run
+    assert len(run.epoch_ends) == run.settings.epochs and len(
+        list(Path("run").glob("*.npz"))
+    ) == 1 + (model == "glove")
+
+
+def test_a_training_frees_its_buffers_with_no_garbage_collection():
+    def trainers():
+        return [o for o in gc.get_objects() if type(o).__name__ in ("Sgd", "Job")]
+
+    corpus = corpus_of(topic_lines())
+    for model in ("skipgram", "cbow"):
+        word2vec.trainer(corpus, model=model)  # the compiler's own cycles hold its first arguments
+        gc.collect()
+        gc.disable()
+        try:
+            word2vec.trainer(corpus, model=model)
+            assert not trainers()
+        finally:
+            gc.enable()
 
 
 def test_going_on_from_words_with_spaces_gives_a_run_that_opens(cli, topics):

@@ -8,16 +8,16 @@ import pytest
 import reference
 from conftest import TOPICS, corpus_of, documents_of, topic_lines, write
 from gensim.models import KeyedVectors
+from inside import job_for, listed_examples, one_epoch
 from scipy.special import logsumexp, softmax
 
 import word2vec
 from wordvec.engine import chunks
-from wordvec.engine.chunks import Place
 from wordvec.engine.objectives import huffman_paths
-from wordvec.engine.scheduler import plan_rounds
-from wordvec.models import cbow, glove, svd
+from wordvec.models import cbow, glove, skipgram, svd
 from wordvec.settings import resolve
-from wordvec.simd.vector import as_rows, padded
+from wordvec.simd.jit import compiled
+from wordvec.simd.vector import Matrix
 from wordvec.text.cooccurrence import Cooccurrences
 
 LOSSES = ("negative", "hierarchical", "nce", "softmax")
@@ -74,6 +74,27 @@ def test_the_same_bytes_on_any_number_of_threads(cli, monkeypatch, flags):
     assert len(saved[0]) >= 3 and saved[0] == saved[1] == saved[2]
 
 
+@pytest.mark.parametrize("blocks", [8, 12, 36])
+@pytest.mark.parametrize("preset", ["homework", "word2vec"])
+def test_the_same_bytes_at_each_number_of_blocks(monkeypatch, preset, blocks):
+    monkeypatch.setattr(skipgram, "SIZES", [(0, blocks, 2**22)])
+    monkeypatch.setattr(chunks, "FEWEST_CHUNKS", 4)
+    words = np.random.default_rng(0).zipf(1.05, (1000, 60)) % 3000
+    corpus = corpus_of([" ".join(f"w{n}" for n in line) for line in words], preset=preset)
+    runs = [word2vec.trainer(corpus, dim=17, epochs=2, threads=n) for n in (1, 2, 5, 40)]
+    assert len({(m.W1.tobytes(), m.W2.tobytes(), m.run.losses.tobytes()) for m in runs}) == 1
+
+
+def test_gloves_biases_are_saved_and_complete_its_fit_of_the_log_counts():
+    corpus = corpus_of(topic_lines(), min_count=3)
+    word2vec.save_model(word2vec.trainer(corpus, model="glove", dim=3, epochs=200), "run")
+    model = word2vec.load_model("run")
+    X = plain_counts(corpus, model.run.settings.offsets, by_distance=True)
+    b1, b2 = model.run.parameters["b1"], model.run.parameters["b2"]
+    fitted = (model.W1 - model.W2) @ model.W2.T + b1[:, None] + b2
+    assert abs(fitted[X > 0] - np.log(X[X > 0])).mean() < 0.15 < abs(b1).mean()
+
+
 def test_real_text_gives_the_same_bytes_on_1_2_and_7_threads_and_others_for_another_seed(reviews):
     runs = [word2vec.trainer(reviews, epochs=1, threads=threads) for threads in (1, 2, 7)]
     assert (
@@ -118,20 +139,16 @@ def test_an_epoch_at_a_tiny_rate_follows_finite_differences(monkeypatch, model, 
     """Within 1% of the largest slope. In CBOW both context words get the whole gradient."""
     monkeypatch.setattr(chunks, "FEWEST_CHUNKS", 1)
     corpus = corpus_of(["a b c", "d e a", "b f g"])
-    job = reference.job_for(corpus, model=model, loss=loss, dim=3, epochs=1)
-    W1, W2, engine = job.W1.astype(float), job.W2.astype(float), reference.engine_for(job)
+    job = job_for(corpus, model=model, loss=loss, dim=3, epochs=1)
+    W1, W2 = job.W1.astype(float), job.W2.astype(float)
     cases = list(examples(corpus))
     predictions = [(context, centre) for centre, context in cases]
     if model == "skipgram":
         predictions = [([centre], word) for centre, context in cases for word in context]
     drawn, shift = [], np.zeros(7)
     if loss in ("negative", "nce"):  # the negatives are whichever the engine draws
-        twin = reference.engine_for(job)
-        for chunk in twin.chunks(Place()):
-            rounds = twin.list_terms(chunk, 3e-4)
-            for term in np.concatenate([rounds.terms[a:b] for a, b in rounds.cells]):
-                given = cases[term >> 40][1] if model == "cbow" else [twin.inputs.word[term >> 40]]
-                drawn += [(given, twin.loss.blocks.word[term >> 8 & 0xFFFFFF])] * int(term % 2 == 0)
+        for centre, word, t, *_ in listed_examples(corpus, model=model, loss=loss, dim=3):
+            drawn += [(cases[centre][1] if model == "cbow" else [centre], word)] * int(t == 0)
         assert len(drawn) == 2 * len(predictions)
     if loss == "nce":
         shift = np.log(7 * 2 * corpus.counts**0.75 / (corpus.counts**0.75).sum())
@@ -149,8 +166,7 @@ def test_an_epoch_at_a_tiny_rate_follows_finite_differences(monkeypatch, model, 
                 total += np.logaddexp(0, shift[w] - scores[w])
         return total
 
-    reported = sum(engine.descend(chunk, 3e-4).segments.sum() for chunk in engine.chunks(Place()))
-    engine.copy_back()
+    reported = one_epoch(job, 3e-4).sum()
     assert reported == pytest.approx(objective(), rel=1e-3)
     for before, after, whole in ((W1, job.W1, 2 if model == "cbow" else 1), (W2, job.W2, 1)):
         expected = whole * reference.slopes(objective, before)
@@ -159,17 +175,15 @@ def test_an_epoch_at_a_tiny_rate_follows_finite_differences(monkeypatch, model, 
         )
 
 
-def test_cbow_scales_and_cuts_the_summed_change_of_a_much_used_word(monkeypatch):
+def test_cbow_scales_and_clips_the_summed_change_of_a_much_used_word(monkeypatch):
     monkeypatch.setattr(chunks, "FEWEST_CHUNKS", 1)
 
     def change(full, longest):
         monkeypatch.setattr(cbow, "FULL_USES", full)
-        monkeypatch.setattr(cbow, "LONGEST", longest)
-        job = reference.job_for(corpus_of(["a b"] * 128), model="cbow", dim=3, epochs=1)
-        before, engine = job.W1.copy(), reference.engine_for(job)
-        for chunk in engine.chunks(Place()):
-            engine.descend(chunk, 1e-3)
-        engine.copy_back()
+        monkeypatch.setattr(cbow, "MAX_NORM", longest)
+        job = job_for(corpus_of(["a b"] * 128), model="cbow", dim=3, epochs=1)
+        before = job.W1.copy()
+        one_epoch(job, 1e-3)
         return job.W1 - before
 
     whole = change(1000, 1e9)
@@ -266,10 +280,10 @@ def test_cooccurrences_are_those_of_a_plain_loop(offsets, by_distance):
 
 def test_glove_lists_each_count_once_with_its_weight():
     corpus = corpus_of(topic_lines(100), min_count=3)
-    job = reference.job_for(corpus, model="glove", x_max=20)
+    job = job_for(corpus, model="glove", x_max=20)
     blocks, entries, _ = glove.list_entries(job)
     X = plain_counts(corpus, job.settings.offsets, by_distance=True)
-    own = X[blocks.word[entries["word"]], blocks.word[entries["context"]]]
+    own = X[blocks.words[entries["word"]], blocks.words[entries["context"]]]
     assert len(np.unique(entries[["word", "context"]])) == len(entries) == np.count_nonzero(X)
     np.testing.assert_allclose(entries["log_count"], np.log(own), atol=1e-6)
     np.testing.assert_allclose(entries["weight"], np.minimum(1, (own / 20) ** 0.75), atol=1e-6)
@@ -278,17 +292,20 @@ def test_glove_lists_each_count_once_with_its_weight():
 def test_gloves_step_follows_finite_differences():
     """With AdaGrad's sums at 4, a step is half the rate times the gradient, within 0.3%."""
     values = np.random.default_rng(0).normal(0, 0.3, (2, 18)).astype(np.float32).astype(float)
-    W, squares, bias = padded(2, 17), padded(2, 17), np.full((2, 2), 4, np.float32)
-    W[:, :17], bias[:, 0], squares[:] = values[:, :17], values[:, 17], 4
+    W1, W2, *squares = (Matrix(1, 17) for _ in range(4))
+    bias = np.full((2, 2), 4, np.float32)
+    W1.padded[:, :17], W2.padded[:, :17], bias[:, 0] = values[0, :17], values[1, :17], values[:, 17]
+    squares[0].padded[:] = squares[1].padded[:] = 4
 
     def objective():
         return 0.6 * (values[0, :17] @ values[1, :17] + values[:, 17].sum() - 1.5) ** 2 / 2
 
-    rounds = plan_rounds(np.array([(0, 0, 0.6, 1.5)], glove.ENTRY), np.array([[[0, 1]]]), 0, 1)
-    sides = [glove.Side(as_rows(W[i:]), as_rows(squares[i:]), bias[i:]) for i in (0, 1)]
-    assert glove.descend(*sides, rounds, np.float32(0.05))
+    entries, sums = np.array([(0, 0, 0.6, 1.5)], glove.ENTRY), np.zeros(1)
+    more = (*squares, bias[:1], bias[1:])
+    compiled(glove.descend)(W1, W2, entries, np.array([[0, 1]]), np.float32(0.05), sums, more)
+    W, squares = np.vstack([W1, W2]), np.vstack(squares)
     slopes = reference.slopes(objective, values)
-    assert rounds.nll.sum() == pytest.approx(objective(), rel=1e-5)
+    assert sums[0] == pytest.approx(objective(), rel=1e-5)
     np.testing.assert_allclose(
         values[:, :17] - W[:, :17], 0.025 * slopes[:, :17], rtol=3e-3, atol=1e-7
     )
@@ -363,6 +380,7 @@ def test_the_best_preset_turns_to_cbow_on_a_large_corpus_unless_asked_for_what_i
     for options in ({"model": "skipgram"}, {"word_order": True}, {"loss": "hierarchical"}):
         assert model(10**8, **options) == "skipgram"
     assert model(10**8, model="glove") == "glove"
+    assert resolve({"preset": "best", "model": "cbow"}, 10**8) == resolve({"preset": "best"}, 10**8)
 
 
 def test_cbow_combines_with_twice_its_context_vectors():

@@ -10,7 +10,7 @@ from gensim.test.utils import datapath
 
 import word2vec
 from wordvec.errors import InputError
-from wordvec.files import vector_reader as vector_files
+from wordvec.files import vector_reader
 from wordvec.runs.model import Model
 
 WORDS = ["1990", '"', "#", "nan", "café"]
@@ -112,7 +112,7 @@ def test_broken_files_name_the_line(data, message):
 @pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.txt.gz", "v.bin.bz2"])
 @pytest.mark.parametrize("seed", range(8))
 def test_any_float32_comes_back_exactly_here_and_in_gensim(monkeypatch, name, seed):
-    monkeypatch.setattr(vector_files, "BLOCK", 1500)
+    monkeypatch.setattr(vector_reader, "BLOCK", 1500)
     rng = np.random.default_rng(seed)
     matrix = rng.integers(
         2**32, size=(rng.integers(1, 200), (1, 2, 17, 100)[seed % 4]), dtype=np.uint32

@@ -2,13 +2,13 @@
 
 import psutil
 
-from wordvec.engine.examples import MAX_ROWS
 from wordvec.errors import InputError, UsageError
 from wordvec.settings import Settings
 
 MAX_FILE_DIM = 100_000
-MAX_SOFTMAX_WORDS = 50_000
+MAX_ROWS = 2**24  # of a matrix, as an example has 24 bits for each
 MAX_PLOT_WORDS = 500
+MAX_TRACED = 10_000  # centre words
 
 
 def refuse_past_memory(size: float, what: str, cure: str) -> None:
@@ -27,13 +27,12 @@ def refuse_too_large(words: int, settings: Settings) -> None:
             f"W' would have {words * settings.positions:,} rows, past the limit of {MAX_ROWS:,}. "
             f"{fewer}"
         )
-    if settings.loss == "softmax" and words > MAX_SOFTMAX_WORDS:
+    if (most := settings.loss_kind.max_words) and words > most:
         raise InputError(
-            f"--loss softmax scores every word at every step, so it takes at most "
-            f"{MAX_SOFTMAX_WORDS:,} words, and this vocabulary has {words:,}. {fewer}"
+            f"--loss {settings.loss} scores every word at every step, so it takes at most "
+            f"{most:,} words, and this vocabulary has {words:,}. {fewer}"
         )
-    copies = {"glove": 4, "svd": 4}.get(settings.model, 2.5)
-    size = copies * 4 * words * (1 + settings.positions) * (settings.dim + 15)
+    size = settings.model_kind.copies * 4 * words * (1 + settings.positions) * (settings.dim + 15)
     refuse_past_memory(
         size, f"Training {words:,} words in {settings.dim:,} dimensions", f"Lower --dim. {fewer}"
     )

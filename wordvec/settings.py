@@ -4,9 +4,10 @@ import math
 import numbers
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
+from wordvec.catalog import LOSSES, MODELS, NO_CONTEXT_VECTOR, LossKind, ModelKind
 from wordvec.errors import UsageError
 
 
@@ -42,10 +43,8 @@ class Settings:
     preset: str = _setting(
         "homework", "Model", ("homework", "word2vec", "best"), "a whole set of defaults"
     )
-    model: str = _setting("skipgram", "Model", ("skipgram", "cbow", "glove", "svd"), "the model")
-    loss: str = _setting(
-        "negative", "Model", ("negative", "hierarchical", "nce", "softmax"), "the objective"
-    )
+    model: str = _setting("skipgram", "Model", tuple(MODELS), "the model")
+    loss: str = _setting("negative", "Model", tuple(LOSSES), "the objective")
     word_order: bool = _setting(False, "Model", bool, "one W' for each position")
     dim: int = _setting(100, "Model", int, "numbers in a vector", within=(1, 2048))
     window: int = _setting(2, "Model", int, "context words on each side", within=(1, 1000))
@@ -110,6 +109,23 @@ class Settings:
         """How many matrices W' there are."""
         return len(self.offsets) if self.word_order else 1
 
+    @property
+    def model_kind(self) -> ModelKind:
+        return MODELS[self.model]
+
+    @property
+    def loss_kind(self) -> LossKind:
+        return LOSSES[self.loss]
+
+    def output_shape(self, words: int) -> tuple[int, ...]:
+        """The shape of W'. A tree over the words has one inner node fewer than it has leaves."""
+        shape = (words - self.loss_kind.tree, self.dim)
+        return (self.positions, *shape) if self.word_order else shape
+
+    def text_options(self) -> dict[str, Any]:
+        """The options that read a text by these rules."""
+        return {name: getattr(self, name) for name in TEXT if not why_unused(name, self)}
+
 
 FIELDS = {setting.name: setting for setting in fields(Settings)}
 TEXT = tuple(name for name, setting in FIELDS.items() if setting.metadata["group"] == "Text")
@@ -129,13 +145,6 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 PRESETS["best"] = PRESETS["word2vec"] | {"combine": True}
-COUNT_MODELS = ("glove", "svd")  # which fit co-occurrence counts, where the others predict words
-COUNTED = {"sample": 0.0, "shrink_window": False, "combine": False}
-MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
-    "cbow": {"learning_rate": 0.05},
-    "glove": COUNTED | {"window": 10, "epochs": 15, "learning_rate": 0.05},
-    "svd": COUNTED,
-}
 
 
 def best_for(words: int, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -158,22 +167,37 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def resolve(options: Mapping[str, Any], words: int = 0) -> Settings:
-    """What was asked for beats the model's own defaults, which beat the preset."""
+def merged(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
+    """The later options over the earlier. A window replaces a context, and a context a window."""
+    replaced = ("window", "context") if later.keys() & {"window", "context"} else ()
+    return {name: value for name, value in earlier.items() if name not in replaced} | {**later}
+
+
+def resolve(
+    options: Mapping[str, Any], words: int = 0, earlier: Settings | None = None
+) -> Settings:
+    """The one place where settings are decided, for a corpus of so many words.
+
+    What was asked for beats the settings of an `earlier` run, which a preset or a model sets aside.
+    With no such run it beats the model's own defaults, which beat the preset.
+    """
     given = checked(options)
-    preset, model = given.get("preset", "homework"), given.get("model", "skipgram")
-    values = PRESETS[preset] | (best_for(words, given) if preset == "best" else {})
-    values |= MODEL_DEFAULTS.get(model, {}) | given
+    if earlier and earlier.model_kind.predicts and not given.keys() & {"preset", "model"}:
+        values = asdict(earlier) | {"threads": None}
+        del values["min_learning_rate"]
+    else:
+        preset, model = given.get("preset", Settings.preset), given.get("model")
+        values = PRESETS[preset] | (best_for(words, given) if preset == "best" else {})
+        values |= MODELS[model].defaults if model not in (None, values.get("model")) else {}
+    values = merged(values, given)
     rate = values.get("learning_rate", Settings.learning_rate)
-    values.setdefault("min_learning_rate", min(rate, Settings.min_learning_rate))
-    if values.get("loss") == "hierarchical" or values.get("word_order"):
-        values["combine"] = False
-    if why_unused("share_negatives", Settings(**values)):
-        values["share_negatives"] = False
-    settings = Settings(**values)
-    for name, value in given.items():
-        if value is not False and (reason := why_unused(name, settings)):
+    settings = Settings(**{"min_learning_rate": min(rate, Settings.min_learning_rate)} | values)
+    for name in FIELDS:
+        reason, value = why_unused(name, settings), getattr(settings, name)
+        if reason and name in given and value is not False:
             raise UsageError(f"{flag(name)} has no effect here: {reason}. Leave it out.")
+        if reason and value is True:
+            settings = replace(settings, **dict[str, Any]({name: False}))
     if "window" in given and "context" in given:
         raise UsageError("--window and --context both set the context. Give one of them.")
     if settings.min_learning_rate > rate:
@@ -183,23 +207,13 @@ def resolve(options: Mapping[str, Any], words: int = 0) -> Settings:
 
 def why_unused(name: str, settings: Settings) -> str | None:
     """Why a setting means nothing beside the others, if that is so."""
-    model, loss = settings.model, settings.loss
-    drawing = ("negatives", "share_negatives")
-    counted = ("loss", *drawing, "word_order", "min_learning_rate", "combine")
-    if model in COUNT_MODELS and name in (*counted, "sample", "shrink_window"):
-        return f"--model {model} fits co-occurrence counts, in a way of its own"
-    if model == "svd" and name in ("epochs", "learning_rate"):
-        return "--model svd is solved directly, with no descent"
-    if name == "x_max" and model != "glove":
-        return "it belongs to --model glove"
-    if name in drawing and loss in ("hierarchical", "softmax"):
-        return f"--loss {loss} draws no negatives"
-    if name == "word_order" and model == "cbow":
-        return "CBOW averages the context, which loses the positions"
-    if name == "word_order" and loss in ("hierarchical", "softmax"):
-        return f"each position gets context vectors from negative or nce, not from --loss {loss}"
-    if name == "combine" and (loss == "hierarchical" or settings.word_order):
-        return "this model has no single context vector to add to a word's own"
+    owners = [model for model, kind in MODELS.items() if name in kind.own]
+    if owners and settings.model not in owners:
+        return f"it belongs to --model {' or '.join(owners)}"
+    if reason := settings.model_kind.unused.get(name) or settings.loss_kind.unused.get(name):
+        return reason.format(model=settings.model, loss=settings.loss)
+    if name == "combine" and settings.word_order:
+        return NO_CONTEXT_VECTOR
     if name == "phrase_threshold" and not settings.phrases:
         return "it belongs to --phrases"
     return None

@@ -1,10 +1,14 @@
 """A team of Python threads for work that releases the GIL: kernels, Arrow and BLAS."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import islice
 from typing import Any, Self, TypeVar
+
+import numpy as np
 
 T = TypeVar("T")
 
@@ -67,3 +71,26 @@ class Team:
                 yield result(ahead.popleft())
         while ahead:
             yield result(ahead.popleft())
+
+
+class Lookahead(Iterator[T]):
+    """An iterator whose next item a spare thread may `prepare` before it is asked for."""
+
+    def __init__(self, items: Iterable[T] = ()) -> None:
+        self.items, self.ready = iter(items), list[T]()
+
+    def prepare(self) -> None:
+        self.ready += islice(self.items, 1 - len(self.ready))
+
+    def __next__(self) -> T:
+        return self.ready.pop() if self.ready else next(self.items)
+
+
+class Buffers(threading.local):
+    """Arrays that each thread keeps for itself, grown as the data needs."""
+
+    def get(self, name: str, size: int, dtype: Any) -> np.ndarray:
+        """One of at least this size."""
+        if name not in vars(self) or len(vars(self)[name]) < size:
+            vars(self)[name] = np.empty(2 * size, dtype)
+        return vars(self)[name]

@@ -60,10 +60,8 @@ class Comparison:
             bars, *panels = figure.subplots(1, 1 + len(kinds), squeeze=False)[0]
             handles, width = [], 0.8 / len(self.models)
             for i in range(len(self.models)):
-                own, colour = (
-                    [scores[i] for scores in self.scores.values()],
-                    COLOURS[i % len(COLOURS)],
-                )
+                own = [scores[i] for scores in self.scores.values()]
+                colour = COLOURS[i % len(COLOURS)]
                 heights, low, high = np.array([(s.score, s.low, s.high) for s in own]).T
                 places = np.arange(len(own)) - 0.4 + width * (i + 0.5)
                 handles.append(bars.bar(places, heights, 0.92 * width, color=colour))

@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from wordvec.analysis.search import best_answers, cosines
-from wordvec.errors import InputError, log
+from wordvec.errors import InputError, UsageError, log
 from wordvec.files.layouts import top_lines
-from wordvec.files.pairs import WordPairs, gensim_file, read_pairs
+from wordvec.files.pairs import WordPairs, gensim_file, pairs_file, read_pairs, simlex
 from wordvec.files.streams import AnyPath, existing, open_text, uncompressed
 from wordvec.files.tables import is_number, plain_name
 from wordvec.runs import results
 from wordvec.runs.model import Model, folded
+from wordvec.runs.record import corpus_paths
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +30,6 @@ STANDARD = {
     "wordsim353.tsv": "WordSim-353",
     "questions-words.txt": "Google analogies",
 }
-COLUMNS = ["benchmark", "section", "score", "answered", "total"]
 
 
 @dataclass
@@ -134,7 +134,7 @@ def read_benchmarks(paths: Iterable[AnyPath] = (), encoding: str | None = None) 
 
 def spearman(x: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
     """Spearman's ρ with its 95% interval (Fisher's z, with the variance of Bonett and Wright)."""
-    ranks = []
+    ranks = []  # by hand, as importing scipy.stats would double the time of --intrinsic
     for values in (x, y):
         _, where, counts = np.unique(values, return_inverse=True, return_counts=True)
         if len(counts) < 2:
@@ -222,6 +222,28 @@ def example_analogies(model: Model, method: str) -> tuple[list[list[str]], int, 
     )
 
 
+def pairs_to_score(
+    model: Model, pairs: AnyPath | WordPairs | None, output: Path, encoding: str | None
+) -> WordPairs:
+    """The pairs that `--intrinsic` stands for. Of the built-in ones, only those that are known."""
+    if not isinstance(pairs, WordPairs):
+        corpus_files = corpus_paths(model.run.corpus) if model.run else []
+        pairs = read_pairs(pairs_file(pairs, corpus_files), encoding)
+    if output.exists() and output.samefile(pairs.path):
+        raise UsageError(f"The predictions would replace the pairs in {output}. Use another name.")
+    known = np.minimum(model.find_all(pairs.first), model.find_all(pairs.second)) >= 0
+    if pairs.path == simlex():
+        log.info(
+            "Pairs: no file of yours, but the %d SimLex-999 pairs in the vocabulary.", known.sum()
+        )
+        return pairs.only(np.flatnonzero(known))
+    log.info(
+        f"Pairs: {len(known):,} from %s. {(~known).sum():,} have an unknown word, and score 0.",
+        pairs.path,
+    )
+    return pairs
+
+
 def announce_spearman(scores: np.ndarray, gold: np.ndarray, known: np.ndarray) -> float:
     """ρ of the predictions as they are written, zeros included."""
     rated = ~np.isnan(gold)
@@ -241,28 +263,3 @@ def announce_spearman(scores: np.ndarray, gold: np.ndarray, known: np.ndarray) -
             spearman(scores[rated], gold[rated])[0],
         )
     return rho
-
-
-def step(benchmarks: list[Benchmark], model: Model, method: str, output: Path) -> None:
-    """`--evaluate`"""
-    scores = []
-    for benchmark in benchmarks:
-        *sections, overall = rows = score(model, benchmark, method)
-        scores += rows
-        kind = "Spearman's ρ" if benchmark.sections is None else f"{method} accuracy"
-        figure = "none" if math.isnan(overall.score) else f"{overall.score:.3f}"
-        interval = (
-            ""
-            if math.isnan(overall.low)
-            else f" (95% interval {overall.low:.3f} to {overall.high:.3f})"
-        )
-        print(
-            f"{benchmark.name}: {kind} {figure}{interval}, "
-            f"{overall.answered:,} of {overall.total:,} answered"
-        )
-        for row in sections:
-            figure = f"{row.score:.3f}" if row.answered else "    -"
-            print(f"  {row.section:<28} {figure}  {row.answered:>6,} of {row.total:,}")
-    results.save_table(
-        output, output / "evaluation.csv", results.table(scores, Score._fields)[COLUMNS]
-    )

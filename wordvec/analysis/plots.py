@@ -7,12 +7,11 @@ import numpy as np
 
 from wordvec.analysis.figures import COLOURS, legend, picture
 from wordvec.analysis.search import nearest
-from wordvec.engine.chunks import SEGMENT
 from wordvec.errors import InputError, UsageError, log
 from wordvec.files.streams import AnyPath
 from wordvec.limits import refuse_crowded_plot
 from wordvec.runs.model import Model, Run, spread_words
-from wordvec.settings import COUNT_MODELS, number
+from wordvec.settings import number
 
 SEEDS = (
     "mathematics",
@@ -70,11 +69,10 @@ def project(vectors: np.ndarray, projection: str, seed: int) -> tuple[np.ndarray
             random_state=seed % 2**32,
         )
         return tsne.fit_transform(vectors), ["t-SNE 1", "t-SNE 2"]
+    # PCA by its definition, as importing scikit-learn's would double the time of the command.
     U, S, _ = np.linalg.svd(vectors - vectors.mean(axis=0, dtype=np.float64), full_matrices=False)
-    points, shares = (
-        np.pad(U * S, ((0, 0), (0, 2)))[:, :2],
-        np.pad(S**2 / max(1e-30, S @ S), (0, 2)),
-    )
+    points = np.pad(U * S, ((0, 0), (0, 2)))[:, :2]
+    shares = np.pad(S**2 / max(1e-30, S @ S), (0, 2))
     return points, [
         f"principal component {i + 1} ({shares[i]:.0%} of the variance)" for i in (0, 1)
     ]
@@ -172,13 +170,8 @@ def plot_words(
 
 def loss_names(run: Run) -> tuple[str, str]:
     """What the two columns of a run's nll.csv are."""
-    return {
-        "glove": ("epoch", "weighted squared error for each entry"),
-        "svd": ("rank", "singular value"),
-    }.get(
-        run.settings.model,
-        ("iteration (centre words)", f"negative log-likelihood of {SEGMENT:,} centre words"),
-    )
+    across, up = run.settings.model_kind.loss_axes
+    return across, up.format(run.losses[0, 0])
 
 
 def smoothed(losses: np.ndarray) -> np.ndarray:
@@ -211,7 +204,7 @@ def plot_loss(path: AnyPath = "outputs/nll.png", *, model: Model) -> None:
             axes.legend(loc="upper right", frameon=True, edgecolor="white", framealpha=1)
         else:
             axes.plot(*losses.T, color=COLOURS[0], marker="o" if len(losses) < 50 else "")
-        if run.settings.model not in COUNT_MODELS:
+        if run.settings.model_kind.predicts:
             step = -(-len(run.epoch_ends) // 20)
             ends = run.epoch_ends[step - 1 :: step]
             for end in ends:

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections import Counter
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -154,21 +153,3 @@ def classify(
         model,
         seed,
     )
-
-
-def step(train: Labelled, dev: Labelled | None, model: Model, seed: int, output: Path) -> None:
-    """`--sentiment`"""
-    outcome = classify_labelled(train, dev, model, seed)
-    print(
-        f"Sentiment: trained on {outcome.trained_on:,} documents of {train.name} "
-        f"(labels: column {train.column}), and predicted "
-        f"{len(outcome.predictions):,} {f'of {dev.name}' if dev else 'that were held out'}. "
-        f"{outcome.without_known_words:,} have no known word."
-    )
-    if unlabelled := train.labels.count(""):
-        print(f"{unlabelled:,} rows of {train.name} have no label, and were left out.")
-    if outcome.scores.empty:
-        print("They have no labels, so there are no scores.")
-    for name, accuracy, f1 in outcome.scores.itertuples(index=False):
-        print(f"  {name:<22} accuracy {accuracy:.3f}  macro F1 {f1:.3f}")
-    results.save_table(output, output / "sentiment.csv", outcome.predictions)

@@ -19,14 +19,14 @@ from wordvec.engine.progress import meter
 from wordvec.errors import InputError, UnknownWordError, UsageError, log
 from wordvec.files.documents import corpus_files
 from wordvec.files.labelled import read_labelled
+from wordvec.files.names import is_ours
 from wordvec.files.pairs import pairs_file, read_pairs
 from wordvec.files.streams import codec, existing, uncompressed
 from wordvec.limits import refuse_crowded_plot
-from wordvec.runs import folder
-from wordvec.runs import record as runs
+from wordvec.runs import folder, record
 from wordvec.runs.model import Model
 from wordvec.runs.results import check_export
-from wordvec.settings import FIELDS, TEXT, checked, resolve, why_unused
+from wordvec.settings import FIELDS, checked, resolve
 
 GRACE = 0.6  # seconds for tidying up after Ctrl-C
 
@@ -112,28 +112,27 @@ class Command:
             args.intrinsic,
         ]
         for path in (Path(name) for name in given if isinstance(name, str)):
-            if folder.is_ours(path) and path.resolve().parent == self.output.resolve():
+            if is_ours(path) and path.resolve().parent == self.output.resolve():
                 raise UsageError(
                     f"{path} has the name of one of our results. Rename it, "
                     "or choose another --output-dir."
                 )
 
-    def ratio_corpus(self) -> dict[str, Any]:
-        """What `--ratios` reads: as the flags say, or else as the saved run did."""
+    def saved_corpus(self, **without_run: Any) -> dict[str, Any]:
+        """What `--ratios` and `--trace` read: as the flags say, or else as the saved run did."""
         options = self.source | self.options
         if self.args.preset:
             return options
         if not (self.output / "run.json").exists():
-            return {"min_count": 1} | options
-        record, settings = runs.read_settings(self.output)
-        rules = {name: getattr(settings, name) for name in TEXT if not why_unused(name, settings)}
+            return without_run | options
+        saved, settings = record.read_settings(self.output)
         if not self.args.corpus:
-            origin = record["corpus"]
-            options["source"] = runs.corpus_paths(origin) or (
+            origin = saved["corpus"]
+            options["source"] = record.corpus_paths(origin) or (
                 "sample" if origin["name"] == "sample" else None
             )
             options |= {name: options[name] or origin[name] for name in ("text_column", "encoding")}
-        return rules | options
+        return settings.text_options() | options
 
     def known_files(self) -> list[Path]:
         """The files that are something other than pairs, wherever they lie."""
@@ -146,7 +145,7 @@ class Command:
         if args.train or args.corpus:
             return named + corpus_files(self.source["source"])
         with suppress(InputError):
-            return named + runs.corpus_paths(runs.read_settings(self.output)[0]["corpus"])
+            return named + record.corpus_paths(record.read_settings(self.output)[0]["corpus"])
         return named
 
     @contextmanager

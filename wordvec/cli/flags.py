@@ -7,11 +7,16 @@ from typing import Any, NoReturn
 from wordvec import __version__
 from wordvec.analysis.search import METHODS
 from wordvec.errors import UsageError
+from wordvec.limits import MAX_TRACED
 from wordvec.settings import FIELDS, PRESETS, TEXT, flag, number
 
 ON: dict[str, Any] = {"action": "store_true", "default": None}
 STEPS: dict[str, tuple[str, dict[str, Any]]] = {
     "train": ("train on the corpus, and save the run", ON),
+    "trace": (
+        "walk through the training of the first N centre words, and save nothing (default: 3)",
+        {"nargs": "?", "metavar": "N", "const": 3, "type": int},
+    ),
     "lookup": ("print vectors", {"nargs": "+", "metavar": "WORD", "action": "extend"}),
     "neighbors": (
         "the nearest words by cosine (default: of ten words, from common to rare)",
@@ -47,20 +52,22 @@ STEPS: dict[str, tuple[str, dict[str, Any]]] = {
     "compare": ("saved runs side by side", {"nargs": "+", "metavar": "DIR", "action": "extend"}),
     "export": ("the vectors as .txt, .bin, or the projector's .tsv", {"metavar": "FILE"}),
 }
-VECTOR_STEPS = tuple(step for step in STEPS if step not in ("train", "ratios", "compare"))
-WRITING_STEPS = STEPS.keys() - {"lookup", "similarity", "odd_one_out", "ratios"}
+VECTOR_STEPS = tuple(step for step in STEPS if step not in ("train", "trace", "ratios", "compare"))
+READING = (*TEXT, "preset", "window", "context", "threads")
+TRACED = ("dim", "negatives", "learning_rate", "sample", "shrink_window", "seed")
+WRITING_STEPS = STEPS.keys() - {"trace", "lookup", "similarity", "odd_one_out", "ratios"}
 
 # Each option that is not a setting: its group, the steps that use it, its help and its form.
 OPTIONS: dict[str, tuple[str, tuple[str, ...], str, dict[str, Any]]] = {
     "corpus": (
         "Files",
-        ("train", "ratios", "sentiment"),
+        ("train", "trace", "ratios", "sentiment"),
         "files or folders of text, or `sample` (default: data/unlabeled-text.*, or else sample)",
         {"nargs": "+", "metavar": "PATH", "action": "extend"},
     ),
     "text_column": (
         "Files",
-        ("train", "ratios", "sentiment"),
+        ("train", "trace", "ratios", "sentiment"),
         "by name or number (default: the plain choice)",
         {"metavar": "NAME"},
     ),
@@ -72,7 +79,7 @@ OPTIONS: dict[str, tuple[str, tuple[str, ...], str, dict[str, Any]]] = {
     ),
     "encoding": (
         "Files",
-        ("train", "ratios", "sentiment", "intrinsic", "evaluate", "vectors"),
+        ("train", "trace", "ratios", "sentiment", "intrinsic", "evaluate", "vectors"),
         "of your files (default: UTF-8)",
         {"metavar": "NAME"},
     ),
@@ -173,17 +180,14 @@ def parse(argv: Any) -> argparse.Namespace:
     given = {name for name, value in vars(args).items() if value is not None}
     if not given & STEPS.keys():
         raise UsageError(SHORT_HELP.format(steps=" ".join(map(flag, STEPS))))
-    users: dict[str, tuple[str, ...]] = {
-        name: ("train", "ratios")
-        if name in (*TEXT, "preset", "window", "context", "threads")
-        else ("train",)
-        for name in FIELDS
-    }
+    users: dict[str, tuple[str, ...]] = dict.fromkeys(FIELDS, ("train",))
+    users |= dict.fromkeys(TRACED, ("train", "trace"))
+    users |= dict.fromkeys(READING, ("train", "trace", "ratios"))
     users |= {name: option[1] for name, option in OPTIONS.items()}
     if args.projection == "tsne" or (args.sentiment is not None and len(args.sentiment) < 2):
         del users["seed"]
     if args.sentiment:
-        users["corpus"] = ("train", "ratios")
+        users["corpus"] = ("train", "trace", "ratios")
     for name in sorted(given & users.keys()):
         if not given.intersection(users[name]):
             raise UsageError(
@@ -221,3 +225,5 @@ def _check_counts(args: argparse.Namespace) -> None:
         )
     if args.limit is not None:
         number("limit", args.limit, int, 1)
+    if args.trace is not None:
+        number("trace", args.trace, int, 1, MAX_TRACED)

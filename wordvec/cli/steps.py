@@ -1,11 +1,14 @@
-"""The steps that take words: what each prints, and the file that it writes."""
+"""The steps that use vectors: what each prints, and the file that it writes."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
-from wordvec.analysis import evaluation, plots, search
+from wordvec.analysis import evaluation, plots, search, sentiment
+from wordvec.analysis.ratios import ratios as ratio_table
 from wordvec.analysis.ratios import vocabulary_of
 from wordvec.cli.command import Command
+from wordvec.files.labelled import Labelled
 from wordvec.runs import results
 from wordvec.runs.model import Model, spread_words
 from wordvec.text.corpus import Corpus
@@ -32,10 +35,8 @@ def lookup(command: Command, model: Model) -> None:
 def neighbors(command: Command, model: Model, getneighbors: Query) -> None:
     rows = []
     for word in command.known(model, command.args.neighbors or spread_words(model.real_words, 10)):
-        found, name = (
-            getneighbors(word, command.args.top or 10, model=model),
-            model.words[model.row(word)],
-        )
+        found = getneighbors(word, command.args.top or 10, model=model)
+        name = model.words[model.row(word)]
         print(f"{name}: {_listed(found)}")
         rows += [(name, *pair) for pair in found]
     _save(command, "prob7output.txt", "target_word,similar_word,similar_score", rows)
@@ -67,11 +68,11 @@ def odd_one_out(command: Command, model: Model) -> None:
         print("Odd one out:", search.odd_one_out(words, model=model))
 
 
-def ratios(command: Command, corpus: Corpus, table_of: Callable[..., Any]) -> None:
+def ratios(command: Command, corpus: Corpus) -> None:
     a, b, *words = command.args.ratios
     known = command.known(vocabulary_of(corpus), [a, b, *words])
     if known[:2] == [a, b] and (known[2:] or not words):
-        table = table_of(
+        table = ratio_table(
             corpus, a, b, known[2:], window=command.args.window, context=command.args.context
         )
         print(table.to_string(index=False, float_format="{:.4g}".format))
@@ -88,3 +89,73 @@ def plot(command: Command, model: Model) -> None:
             seed=command.seed,
             model=model,
         )
+
+
+def evaluate(command: Command, model: Model) -> None:
+    scores, method = [], command.method
+    for benchmark in command.benchmarks:
+        *sections, overall = rows = evaluation.score(model, benchmark, method)
+        scores += rows
+        kind = "Spearman's ρ" if benchmark.sections is None else f"{method} accuracy"
+        figure = "none" if math.isnan(overall.score) else f"{overall.score:.3f}"
+        interval = (
+            ""
+            if math.isnan(overall.low)
+            else f" (95% interval {overall.low:.3f} to {overall.high:.3f})"
+        )
+        print(
+            f"{benchmark.name}: {kind} {figure}{interval}, "
+            f"{overall.answered:,} of {overall.total:,} answered"
+        )
+        for row in sections:
+            figure = f"{row.score:.3f}" if row.answered else "    -"
+            print(f"  {row.section:<28} {figure}  {row.answered:>6,} of {row.total:,}")
+    _save(
+        command,
+        "evaluation.csv",
+        "benchmark,section,score,answered,total",
+        [row[:5] for row in scores],
+    )
+
+
+def classify(command: Command, model: Model, train: Labelled, dev: Labelled | None) -> None:
+    outcome = sentiment.classify_labelled(train, dev, model, command.seed)
+    print(
+        f"Sentiment: trained on {outcome.trained_on:,} documents of {train.name} "
+        f"(labels: column {train.column}), and predicted "
+        f"{len(outcome.predictions):,} {f'of {dev.name}' if dev else 'that were held out'}. "
+        f"{outcome.without_known_words:,} have no known word."
+    )
+    if unlabelled := train.labels.count(""):
+        print(f"{unlabelled:,} rows of {train.name} have no label, and were left out.")
+    if outcome.scores.empty:
+        print("They have no labels, so there are no scores.")
+    for name, accuracy, f1 in outcome.scores.itertuples(index=False):
+        print(f"  {name:<22} accuracy {accuracy:.3f}  macro F1 {f1:.3f}")
+    results.save_table(command.output, command.output / "sentiment.csv", outcome.predictions)
+
+
+def beyond_the_assignment(
+    command: Command,
+    model: Any,
+    corpus: Corpus | None,
+    loadData: Callable[..., Corpus],
+    compare: Callable[..., Any],
+) -> None:
+    """The steps that follow `--intrinsic`, in order."""
+    args, output = command.args, command.output
+    if command.benchmarks:
+        evaluate(command, model)
+    if command.labelled:
+        classify(command, model, *command.labelled)
+    if args.ratios:
+        ratios(command, corpus or loadData(**command.saved_corpus(min_count=1)))
+    if args.plot is not None:
+        plot(command, model)
+    if args.plot_loss:
+        plots.plot_loss(output / "nll.png", model=model)
+    if args.compare:
+        options = {"words": command.compared_words, "top": args.top or 5, "method": command.method}
+        compare(*args.compare, **options).save(output)
+    if command.export:
+        results.export(command.export, model=model, output_dir=output)

@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 import json
 import time
-import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from wordvec import __version__
+from wordvec.engine.job import Job
 from wordvec.errors import InputError, UsageError, log
-from wordvec.files.streams import AnyPath, replacing
-from wordvec.models.skipgram import Job
+from wordvec.files.streams import AnyPath, read_arrays, replacing
 from wordvec.settings import FIELDS, flag
 
 INTERVAL = 30.0  # seconds before the first checkpoint, and at least between two
@@ -25,7 +24,7 @@ State = dict[str, np.ndarray]
 class Checkpoints:
     """Each training has a file of its own in the folder, so that none can overwrite another's."""
 
-    def __init__(self, folder: AnyPath | None, job: Job, start: dict[str, str] | None) -> None:
+    def __init__(self, folder: AnyPath | None, job: Job) -> None:
         stop_words = " ".join(sorted(job.corpus.stop_words))
         self.identity: dict[str, Any] = json.loads(
             json.dumps(
@@ -37,11 +36,13 @@ class Checkpoints:
                     ],
                     "the vocabulary": _digest(*job.corpus.words),
                     "the stop words": _digest(stop_words),
-                    "--init-from": start and start["sha256"],
+                    "--init-from": job.start and job.start["sha256"],
                     "the version of word2vec": __version__,
                 }
             )
         )
+        if edits := job.algorithm.edits():
+            self.identity["the code of word2vec.py"] = edits
         name = f"checkpoint-{_digest(json.dumps(self.identity))}.npz"
         self.path = None if folder is None else Path(folder, name)
         self.due = time.monotonic() + INTERVAL
@@ -51,15 +52,15 @@ class Checkpoints:
         if self.path is None:
             raise UsageError("resume=True needs output_dir=, the folder that holds the checkpoint.")
         if self.path.exists():
-            return _read(self.path)
+            return {name: array for name, array in _read(self.path).items() if name != "identity"}
         if others := sorted(
             self.path.parent.glob("checkpoint-*.npz"), key=lambda p: p.stat().st_mtime
         ):
             theirs = json.loads(str(_read(others[-1], "identity")["identity"]))
             changed = [
                 f"{flag(name)} (it was {theirs.get(name)})" if name in FIELDS else name
-                for name, value in self.identity.items()
-                if theirs.get(name) != value
+                for name in self.identity | theirs
+                if theirs.get(name) != self.identity.get(name)
             ]
             raise InputError(
                 f"Cannot resume from {others[-1]}, because this has changed: {', '.join(changed)}. "
@@ -86,7 +87,6 @@ def _digest(*texts: str) -> str:
 
 def _read(path: Path, *names: str) -> State:
     try:
-        with open(path, "rb") as file, np.load(file, allow_pickle=False) as saved:
-            return {name: saved[name] for name in names or saved.files}
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        return read_arrays(path, *names)
+    except ValueError:
         raise InputError(f"{path} is damaged. Delete it, and train without --resume.") from None

@@ -1,24 +1,28 @@
-"""Cutting the epochs into chunks, and finding each chunk's centre words and their windows."""
+"""Cutting an epoch into chunks, and finding each chunk's centre words and their windows."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numba import int64, uint32, uint64
 
-from wordvec.engine.examples import MAX_SEGMENTS
-from wordvec.settings import Settings
-from wordvec.simd.jit import inline, jit
+from wordvec.engine.examples import MAX_SEGMENTS, PAIR, Collector, at, input_of
+from wordvec.engine.job import Job
+from wordvec.simd.jit import kernel
 from wordvec.simd.rng import below, bits, key
-from wordvec.simd.vector import touch
+from wordvec.simd.sealed import INDEX_SHIFT
 
-SEGMENT = 10_000  # centre words to a line of nll.csv
+FIRST_CHUNK = 10_000  # tokens
 FEWEST_CHUNKS = 64  # in a run, so that the rate falls in small steps even on a tiny corpus
 GROWTH = 8  # a chunk is at most this many times smaller than all that came before it
 
-# A centre word: where it is in the chunk's text, its input row, and how far its window reaches.
+# A centre word: its place in the chunk's text, and how far its window reaches on each side.
 CENTRE = np.dtype(
-    [("position", "i4"), ("row", "i4"), ("before", "i2"), ("after", "i2"), ("segment", "i4")]
+    {
+        "names": ["position", "word", "row", "before", "after", "segment"],
+        "formats": ["i4", "i4", "i4", "i2", "i2", "i4"],
+    }
 )
 
 
@@ -29,16 +33,22 @@ class Place(NamedTuple):
     centres: int = 0
 
 
-class Chunk(NamedTuple):
+@dataclass
+class Chunk:
     text: np.ndarray  # the tokens that subsampling kept, with a window's margin on both sides
-    centres: np.ndarray
+    centres: np.ndarray  # in the order of the text, with that order as their input rows
     start: Place
     end: Place
-    middle: float  # the share of the run that is done half way through this chunk
-    streams: np.random.Generator
-    edges: np.ndarray = np.zeros(0, np.int64)  # of each input block's centres, set by the model
-    links: Any = None  # CBOW's (centre, context word) pairs
-    crowding: float = 0.0  # the largest share that one word has of its input block's centres
+    middle: float  # the share of the epoch that is done half way through this chunk
+    segments: int  # lines of nll.csv that it adds to
+    seeds: np.random.Generator
+
+
+class Loss(NamedTuple):
+    """The outcome of training on a chunk."""
+
+    sums: np.ndarray  # for each of its segments
+    examples: int
 
 
 def keep_shares(counts: np.ndarray, sample: float) -> np.ndarray:
@@ -47,122 +57,95 @@ def keep_shares(counts: np.ndarray, sample: float) -> np.ndarray:
     return np.minimum(np.sqrt(ratio) + ratio, 1)
 
 
-@inline
 def _kept(token: int, position: int, keep: np.ndarray, stream: int) -> bool:
-    return uint32(bits(stream, position)) <= keep[uint64(token + 1)]
+    return uint32(bits(stream, position)) <= at(keep, token + 1)
 
 
-@jit
+@kernel
 def _subsample(
-    tokens: np.ndarray,
-    start: int,
-    stop: int,
-    keep: np.ndarray,
-    stream: int,
-    text: np.ndarray,
-    reach: int,
+    tokens: np.ndarray, start: int, stop: int, keep: np.ndarray, stream: int, text: np.ndarray
 ) -> int:
-    """Copy what is kept of tokens[start:stop] to text[reach:], between its neighbours."""
+    """Copy what is kept of tokens[start:stop] to the text, between margins of its neighbours."""
+    reach = (len(text) - (stop - start)) // 2
     end = uint64(reach)
     for position in range(start, stop):
-        text[end] = token = tokens[uint64(position)]
+        text[end] = token = at(tokens, position)
         end += uint64(_kept(token, position, keep, stream))
-    for position, at, step in ((start - 1, reach - 1, -1), (stop, int64(end), 1)):
+    for position, edge, step in ((start - 1, reach - 1, -1), (stop, int64(end), 1)):
         for i in range(reach):
             token = -1
             while 0 <= position < len(tokens) and tokens[position] >= 0 and token < 0:
                 token = tokens[position] if _kept(tokens[position], position, keep, stream) else -1
                 position += step
-            text[at + step * i] = token
+            text[edge + step * i] = token
     return int64(end) + reach
 
 
-@jit
+@kernel
 def _find_centres(
-    text: np.ndarray,
-    reach: int,
-    is_centre: np.ndarray,
-    shrink: bool,
-    stream: int,
-    seen: int,
-    centres: np.ndarray,
+    text: np.ndarray, reach: int, is_centre: np.ndarray, shrink: bool, seed: int, out: np.ndarray
 ) -> int:
     """List the centre words in the order of the text. No window crosses a document's end (-1)."""
     count, opened, closed = 0, 0, -1
     for position in range(len(text) - reach):
         if position > closed:
             opened = closed = position
-            while closed < len(text) and text[closed] >= 0:
+            while closed < len(text) and at(text, closed) >= 0:
                 closed += 1
         if reach <= position < closed:
-            near = 1 + np.int64(below(bits(stream, position), reach)) if shrink else reach
-            centre = centres[count]
-            centre.position, centre.row = position, count
+            near = 1 + int64(below(bits(seed, position), reach)) if shrink else reach
+            centre = at(out, count)
+            centre.position, centre.word, centre.row = position, at(text, position), count
             centre.before = min(near, position - opened)
             centre.after = min(near, closed - 1 - position)
-            centre.segment = (seen + count) // SEGMENT
-            count += is_centre[uint32(text[position])]
+            count += at(is_centre, centre.word)
     return count
 
 
-@jit
-def group_centres(
-    text: np.ndarray,
-    centres: np.ndarray,
-    row: np.ndarray,
-    group: np.ndarray,
-    cursor: np.ndarray,
-    grouped: np.ndarray,
-) -> None:
-    """Sort centres by their word's group. `cursor[g]`, zero at first, ends up at g's end.
-
-    The sorted centres get their input rows, and the others are left with their words as `row`.
-    """
-    for centre in centres:
-        centre.row = text[uint32(centre.position)]
-        cursor[uint32(group[uint32(centre.row)])] += 1
-    total = 0
-    for g in range(len(cursor)):
-        cursor[g], total = total, total + cursor[g]
-    for n in range(len(centres)):
-        later = centres[min(n + 16, len(centres) - 1)]
-        touch(grouped, cursor[uint32(group[uint32(later.row)])] + 1)
-        word = uint32(centres[n].row)
-        at = uint32(cursor[uint32(group[word])])
-        cursor[uint32(group[word])] = at + 1
-        grouped[at] = centres[n]
-        grouped[at].row = row[word]
-
-
-def chunks(
-    tokens: np.ndarray,
-    counts: np.ndarray,
-    is_centre: np.ndarray,
-    settings: Settings,
-    largest: int,
-    place: Place,
-) -> Iterator[Chunk]:
-    """The chunks from `place` to the end of the run. Each depends on its place and seed alone."""
-    keep = (np.append(1, keep_shares(counts, settings.sample)) * (2**32 - 1)).astype(np.uint32)
-    total, reach = settings.epochs * len(tokens), settings.reach
-    largest = max(1, min(largest, total // FEWEST_CHUNKS, (MAX_SEGMENTS - 1) * SEGMENT))
-    while place.tokens < total:
-        epoch, start = divmod(place.tokens, len(tokens))
-        size = min(max(SEGMENT, place.tokens // GROWTH), largest, len(tokens) - start)
-        streams = np.random.default_rng([settings.seed, epoch, start, 1])
+def chunks(job: Job, largest: float, place: Place) -> Iterator[Chunk]:
+    """The chunks from `place` to the end of its epoch. Each depends on its place and seed alone."""
+    settings, tokens, reach = job.settings, job.corpus.tokens, job.settings.reach
+    shares = np.append(1, keep_shares(job.corpus.counts, settings.sample))
+    keep = (shares * (2**32 - 1)).astype(np.uint32)
+    most = min(settings.epochs * len(tokens) // FEWEST_CHUNKS, (MAX_SEGMENTS - 1) * job.segment)
+    largest = max(1, int(min(largest, most)))
+    epoch, start = divmod(place.tokens, len(tokens))
+    while start < len(tokens):
+        size = min(max(FIRST_CHUNK, place.tokens // GROWTH), largest, len(tokens) - start)
+        seeds = np.random.default_rng([settings.seed, epoch, start, 1])
         text, centres = np.empty(size + 2 * reach, np.int32), np.empty(size, CENTRE)
         # Whether a token is kept depends on its position, so neighbouring chunks agree about it.
-        end = _subsample(tokens, start, start + size, keep, key(settings.seed, epoch), text, reach)
-        count = _find_centres(
-            text[:end],
-            reach,
-            is_centre,
-            settings.shrink_window,
-            int(streams.integers(2**63)),
-            place.centres % SEGMENT,
-            centres,
-        )
-        after = Place(place.tokens + size, place.centres + count)
-        middle = (place.tokens + size / 2) / total
-        yield Chunk(text[:end], centres[:count], place, after, middle, streams)
-        place = after
+        text = text[
+            : _subsample(tokens, start, start + size, keep, key(settings.seed, epoch), text)
+        ]
+        seed = int(seeds.integers(2**63))
+        count = _find_centres(text, reach, job.is_centre, settings.shrink_window, seed, centres)
+        firsts = range(-(place.centres % job.segment), count, job.segment)
+        for segment, first in enumerate(firsts):
+            centres["segment"][max(0, first) : first + job.segment] = segment
+        end, middle = Place(place.tokens + size, place.centres + count), start + size / 2
+        yield Chunk(text, centres[:count], place, end, middle / len(tokens), len(firsts), seeds)
+        place, start = end, start + size
+
+
+class Window:
+    """Runs the window loop of word2vec.py."""
+
+    def __init__(self, job: Job) -> None:
+        settings, self.code, words = job.settings, job.algorithm.window, len(job.corpus.words)
+        self.offsets, steps = np.array(settings.offsets), np.zeros(2 * settings.reach + 1, np.int64)
+        steps[self.offsets] = np.arange(len(self.offsets)) * words * settings.word_order
+        self.loop = Collector(self.code.runner(), PAIR, words, steps << INDEX_SHIFT)
+        in_reach = 1 - settings.shrink_window * (abs(self.offsets) - 1) / settings.reach
+        self.mean_pairs = in_reach.sum()  # for each centre word, if no document ends
+
+    def pairs(self, text: np.ndarray, centres: np.ndarray, seed: int) -> np.ndarray:
+        """The centres' pairs, in a buffer that this thread's next call overwrites."""
+        return self.loop(len(centres) * len(self.offsets), seed, text, centres, self.offsets)
+
+    def pairs_in_order(self, chunk: Chunk) -> np.ndarray:
+        """All of a chunk's, centre after centre, in whatever order an edited loop adds them."""
+        pairs = self.pairs(chunk.text, chunk.centres, int(chunk.seeds.integers(2**32)))
+        if self.code.edited:
+            return pairs[np.argsort(input_of(pairs["source"]), kind="stable")]
+        return pairs

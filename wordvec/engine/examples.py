@@ -1,118 +1,113 @@
-"""Terms, the unit of training, and how a kernel reads a group of them.
+"""Training examples, and the buffers to which word2vec.py adds pairs and examples.
 
-A term is (input row, output row, label). It is one 64-bit number, from the top:
+An example is (input row, output row, label). It is one 64-bit number, from the top:
 
-    input row (24 bits) | segment (8) | output row (24) | block of the output row (7) | label (1)
+    input row (24 bits) | segment (8) | output row (24) | unused (7) | label (1)
 
-The segment says to which 10,000 centre words its loss belongs. The upper half is the term's
-*source* and the lower half its *target*, so a term is `source | target`.
+The segment says to which line of nll.csv its loss belongs, and the upper half is its *source*.
+Until it is bucketed, its output row is the word's place in the vocabulary, or in a stack of them.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import int64, uint64
 
-from wordvec.simd.jit import inline
-from wordvec.simd.scratch import lanes
-from wordvec.simd.vector import LANES, load, low_bits, partial_dot, store, totals
+from wordvec.limits import MAX_ROWS
+from wordvec.simd.jit import Function
+from wordvec.simd.rng import advance, below, jump_ahead
+from wordvec.simd.sealed import INDEX_SHIFT
+from wordvec.simd.vector import prefetch
+from wordvec.threads import Buffers
 
-MAX_ROWS, MAX_SEGMENTS, MAX_BLOCKS = 2**24, 2**8, 2**7
-CENTRE_SHIFT = 40  # where the input row starts
-ROW_STEP = 2**8  # what a target grows by from one output row to the next
-GROUP = LANES  # terms whose scores are taken together, one in each lane of a vector
-SLACK = 3 * GROUP  # kernels read this far past their last term, so an array of terms has spares
-# n like terms whose scores are all taken before any is applied make one step of up to n * rate.
+MAX_SEGMENTS = 2**8
+INPUT_SHIFT = 40
+SLACK = 64  # kernels read this far past their last example, so an array of examples has spares
+# n like examples whose scores are all taken before any is applied make one step of up to n * rate.
 # Past the square root of 2, such steps can swing wider each time, where single ones would settle.
 SAFE_STEP = 1.25
+CACHED_SLOTS = 2**15  # a sampling table of no more stays in the cache, and needs no prefetching
+
+# A word to predict, and the source that predicts it. Under CBOW, that word is the centre.
+PAIR = np.dtype([("source", "i8"), ("context", "i4")], align=True)
 
 
-@inline
 def source(row: int, segment: int) -> int:
-    return (int64(row) << CENTRE_SHIFT) | (int64(segment) << 32)
+    return (int64(row) << INPUT_SHIFT) | (int64(segment) << 32)
 
 
-def targets(rows: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    return (rows * ROW_STEP + blocks * 2).astype(np.uint32)
+def input_of(example: Any) -> Any:
+    return (example >> INPUT_SHIFT) & (MAX_ROWS - 1)
 
 
-@inline
-def centre_of(term: int) -> int:
-    return (term >> CENTRE_SHIFT) & (MAX_ROWS - 1)
+def segment_of(example: Any) -> Any:
+    return (example >> 32) & (MAX_SEGMENTS - 1)
 
 
-@inline
-def segment_of(term: int) -> int:
-    return (term >> 32) & (MAX_SEGMENTS - 1)
+def output_of(example: Any) -> Any:
+    return (example >> INDEX_SHIFT) & (MAX_ROWS - 1)
 
 
-@inline
-def word_of(term: int) -> int:
-    return (term >> 8) & (MAX_ROWS - 1)
+def at(array: np.ndarray, index: int) -> Any:
+    return array[uint64(index)]  # unsigned, which spares Numba's test for a negative index
 
 
-@inline
-def block_of(term: int) -> int:
-    return (term >> 1) & (MAX_BLOCKS - 1)
+class Buffer(NamedTuple):
+    """When it is full it goes on counting, so that the caller can try again with a larger one."""
+
+    items: np.ndarray
+    size: np.ndarray  # its first number
+    words: int  # in the vocabulary
+    steps: np.ndarray  # for each offset, what takes an example to that position's W'
 
 
-@inline
-def group_size(rate: float) -> int:
-    """GROUP, or fewer at a high rate. Two groups may be under way at once."""
-    return int(max(1, min(GROUP, SAFE_STEP / 2 / rate)))
+def _next_place(buffer: Buffer, word: int) -> int:
+    if uint64(int64(word)) >= uint64(buffer.words):
+        raise IndexError("that is no word's number. The text holds -1 where a document ends")
+    buffer.size[0] += 1
+    return uint64(min(buffer.size[0], len(buffer.items)) - 1)
 
 
-@inline
-def term_at(terms: np.ndarray, index: int) -> int:
-    return terms[uint64(index)]  # unsigned, which spares Numba's test for a negative index
+def add_pair(pairs: Buffer, centre: Any, offset: int, context: int) -> None:
+    """Have this centre word predict this context word."""
+    pair = pairs.items[_next_place(pairs, context)]
+    pair["source"] = source(centre.row, centre.segment) + pairs.steps[offset]
+    pair["context"] = context
 
 
-@inline
-def labels_of(terms: np.ndarray, first: int) -> Any:
-    """The labels t of the group that starts at `first`."""
-    return low_bits(terms, first)
+def add_example(examples: Buffer, pair: Any, word: int, t: int) -> None:
+    """Add an example for the pair's centre word, with this output word and this label."""
+    if t != 0 and t != 1:
+        raise ValueError("t must be 0 or 1 here. Give it other values in performDescent")
+    examples.items[_next_place(examples, word)] = (
+        pair.source + (int64(word) << INDEX_SHIFT) + int64(t)
+    )
 
 
-@inline
-def scores_of(W1: np.ndarray, W2: np.ndarray, terms: np.ndarray, first: int) -> Any:
-    """The scores v' · h of the group that starts at `first`."""
-    partials, centre = lanes(16), centre_of(term_at(terms, first))
-    others = 0
-    for j in range(GROUP):
-        others |= centre_of(term_at(terms, first + j)) ^ centre
-    if others:
-        for j in range(GROUP):
-            term = term_at(terms, first + j)
-            store(partials, j, partial_dot(load(W1, centre_of(term)), load(W2, word_of(term))))
-    else:  # the usual case: one centre word, whose row can stay in registers
-        h = load(W1, centre)
-        for j in range(GROUP):
-            store(partials, j, partial_dot(h, load(W2, word_of(term_at(terms, first + j)))))
-    return totals(partials, 0)
+class Collector:
+    """Calls a function whose last argument is a Buffer, and returns what it has added."""
+
+    def __init__(self, function: Function, dtype: Any, words: int, steps: Any = ()) -> None:
+        self.function, self.dtype, self.buffers = function, dtype, Buffers()
+        self.fields = words, np.array(steps, np.int64)
+
+    def __call__(self, expected: float, *args: Any) -> np.ndarray:
+        """The result lasts until this thread's next call."""
+        size = int(expected)
+        counter = self.buffers.get("size", 32, np.int64)[16:]  # far from other threads' counters
+        while True:
+            counter[0] = 0
+            buffer = Buffer(self.buffers.get("items", size + 1, self.dtype), counter, *self.fields)
+            self.function(*args, buffer)
+            size = buffer.size[0]
+            if size <= len(buffer.items):
+                return buffer.items[:size]
 
 
-@inline
-def words_differ(terms: np.ndarray, first: int, following: int, stop: int) -> bool:
-    """Whether two groups, compared lane by lane, have at most one output word in common.
-
-    Repetitive text has many like terms, and would diverge if their scores were a group old.
-    """
-    alike = 0
-    for j in range(GROUP):
-        alike += word_of(term_at(terms, first + j)) == word_of(term_at(terms, following + j))
-    return alike <= 1 and following + GROUP <= stop
-
-
-@inline
-def shifts_of(shift: np.ndarray, terms: np.ndarray, first: int) -> Any:
-    """A number for each output row, picked out for the group that starts at `first`."""
-    picked = lanes(1)
-    for j in range(GROUP):
-        picked[j] = shift[word_of(term_at(terms, first + j))]
-    return load(picked, 0)
-
-
-@inline
-def later(terms: np.ndarray, index: int, W: np.ndarray) -> int:
-    """The term whose rows should be fetched now. Fewer wide rows fit in the nearest cache."""
-    return term_at(terms, index + (3 if W.itemsize <= 512 else 2) * GROUP)
+def random_slot(table: np.ndarray, rng: np.ndarray) -> tuple[int, int]:
+    """A random row number of the table, and a random 32-bit number."""
+    bits = advance(rng[0])
+    rng[0] = int64(bits)
+    if len(table) > CACHED_SLOTS:
+        prefetch(table, below(jump_ahead(bits), len(table)))
+    return below(bits, len(table)), bits & uint64(2**32 - 1)

@@ -4,54 +4,50 @@ import logging
 import math
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from wordvec.engine.checkpoints import Checkpoints, State
-from wordvec.engine.chunks import SEGMENT, Chunk, Place
+from wordvec.engine.chunks import Chunk, Loss, Place
+from wordvec.engine.job import Job
 from wordvec.errors import InputError, log
 from wordvec.files.streams import AnyPath
-from wordvec.models.skipgram import Job, Loss
 from wordvec.runs.model import Run
 from wordvec.runs.record import versions
-from wordvec.settings import COUNT_MODELS
+from wordvec.settings import why_unused
 
 meter = logging.getLogger("word2vec.progress")
-RUINOUS_LOSS = 8  # times the loss of a model that knows nothing
-RUINOUS_NUMBER = 1e3  # in a vector; trained ones stay below 10
+# The divergence thresholds.
+DIVERGED_LOSS = 8  # times the loss of a model that knows nothing
+DIVERGED_NUMBER = 1e3  # in a vector; trained ones stay below 10
 
 
 class Progress:
-    def __init__(
-        self, job: Job, start: dict[str, str] | None, folder: AnyPath | None, resume: bool
-    ) -> None:
-        self.job, self.start, self.began = job, start, time.monotonic()
-        self.checkpoints = Checkpoints(folder, job, start)
-        self.saved = self.checkpoints.restore() if resume else {}
-        self.place, self.terms = Place(), 0
-        self.nll: list[float] = []
+    def __init__(self, job: Job, folder: AnyPath | None, resume: bool) -> None:
+        job.announce_edits()
+        self.job, self.checkpoints, self.began = job, Checkpoints(folder, job), time.monotonic()
+        self.place, self.examples = Place(), 0
+        self.nll: dict[int, float] = defaultdict(float)  # for each line of nll.csv
         self.epoch_ends: list[int] = []
-        self.ceiling = RUINOUS_NUMBER * max(1, float(abs(job.W1).max()))
-        if self.saved:
-            job.W1[:], job.W2[:] = self.saved.pop("W1"), self.saved.pop("W2")
-            tokens, centres, self.terms = self.saved["place"].tolist()
-            self.place = Place(tokens, centres)
-            self.nll, self.epoch_ends = (
-                self.saved["nll"].tolist(),
-                self.saved["epoch_ends"].tolist(),
-            )
+        self.ceiling = DIVERGED_NUMBER * max(1, float(abs(job.W1).max()))
+        if saved := resume and self.checkpoints.restore():
+            tokens, centres, self.examples = saved.pop("place").tolist()
+            self.place, self.epoch_ends = Place(tokens, centres), saved.pop("epoch_ends").tolist()
+            self.nll.update(enumerate(saved.pop("nll").tolist()))
+            for name, parameter in job.parameters.items():
+                parameter[:] = saved.pop(name)
+            job.state |= saved
             log.info("Resuming in epoch %d.", len(self.epoch_ends) + 1)
         self.epoch_loss, self.epoch_began = 0.0, self.place.centres
         self.bar: Any = None
 
     def __enter__(self) -> Self:
-        if (
-            meter.isEnabledFor(logging.INFO)
-            and sys.stderr.isatty()
-            and self.job.settings.model != "svd"
-        ):
+        has_epochs = not why_unused("epochs", self.job.settings)
+        shown = meter.isEnabledFor(logging.INFO) and sys.stderr.isatty()
+        if shown and has_epochs and not self.job.in_python:  # it would write over a debugger
             from tqdm import tqdm
 
             layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} to go{postfix}"
@@ -71,18 +67,10 @@ class Progress:
 
     def record(self, chunk: Chunk, loss: Loss, copy_back: Callable[[], None]) -> None:
         """Take note of one chunk's training."""
-        total, softmax = float(loss.segments.sum()), self.job.settings.loss == "softmax"
-        blind = (
-            math.log(len(self.job.W1))
-            if softmax or self.job.settings.loss == "nce"
-            else math.log(2)
-        )
-        self.refuse_divergence(total, RUINOUS_LOSS * blind * loss.terms)
-        first = chunk.start.centres // SEGMENT
-        self.nll += [0.0] * (first + len(loss.segments) - len(self.nll))
-        for segment, part in enumerate(loss.segments.tolist(), first):
-            self.nll[segment] += part
-        self.terms, self.epoch_loss = self.terms + loss.terms, self.epoch_loss + total
+        total = float(loss.sums.sum())
+        blind = math.log(len(self.job.W1) if self.job.settings.loss_kind.normalised else 2)
+        self.refuse_divergence(total, DIVERGED_LOSS * blind * loss.examples)
+        self.examples, self.epoch_loss = self.examples + loss.examples, self.epoch_loss + total
         self.advance(chunk.end)
         if chunk.end.tokens % len(self.job.corpus.tokens) == 0:
             mean = self.epoch_loss / max(1, chunk.end.centres - self.epoch_began)
@@ -103,14 +91,14 @@ class Progress:
         else:
             meter.info("Epoch %s: %s, %.1f s", epoch, loss, time.monotonic() - self.began)
 
-    def offer_checkpoint(self, copy_back: Callable[[], State | None]) -> None:
+    def offer_checkpoint(self, copy_back: Callable[[], None]) -> None:
         def state() -> State:
-            more = copy_back() or {}
-            return more | {
-                "W1": self.job.W1,
-                "W2": self.job.W2,
-                "place": np.array([*self.place, self.terms]),
-                "nll": np.array(self.nll),
+            copy_back()
+            return {
+                **self.job.state,
+                **self.job.parameters,
+                "place": np.array([*self.place, self.examples]),
+                "nll": np.array([*self.nll.values()]),
                 "epoch_ends": np.array(self.epoch_ends, np.int64),
             }
 
@@ -137,13 +125,14 @@ class Progress:
             corpus.phrases,
             corpus.rare,
             versions(),
-            self.start,
+            self.job.start,
+            {k: v for k, v in self.job.parameters.items() if k not in ("W1", "W2")},
             self.checkpoints.path,
         )
 
     def losses(self) -> np.ndarray:
         """The rows of nll.csv, once training has ended and its vectors have proved sound."""
-        if not self.terms:
+        if not self.examples:
             thinned = " Subsampling thins a tiny corpus to nothing: try --sample 0." * bool(
                 self.job.settings.sample
             )
@@ -153,7 +142,8 @@ class Progress:
             )
         for matrix in (self.job.W1, self.job.W2):
             self.refuse_divergence(max(matrix.max(), -matrix.min()), self.ceiling)
-        if self.job.settings.model in COUNT_MODELS:
-            return np.column_stack([np.arange(1, len(self.nll) + 1), self.nll])
-        ends = np.arange(SEGMENT, self.place.centres + 1, SEGMENT).tolist() or [self.place.centres]
-        return np.column_stack([ends, self.nll[: len(ends)]])
+        nll, centres = [*self.nll.values()], self.place.centres
+        if not self.job.settings.model_kind.predicts:
+            return np.column_stack([np.arange(1, len(nll) + 1), nll])
+        ends = [*range(self.job.segment, centres + 1, self.job.segment)] or [centres]
+        return np.column_stack([ends, nll[: len(ends)]])

@@ -1,4 +1,4 @@
-"""Handing out the cells of a chunk to threads, so that no two threads touch one row.
+"""Stratified SGD (DSGD; Gemulla et al. 2011): threads take cells that share no row.
 
 In each round, every output block meets one input block, and then passes it on to the next output
 block. A cell may start when both of its blocks have finished the round before. So each row sees the
@@ -10,110 +10,87 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
-from wordvec.simd.jit import inline
+from wordvec.simd.atomics import atomic_load, compare_and_swap
+from wordvec.simd.jit import Function
 from wordvec.simd.tile import TILE
 from wordvec.threads import Team
 
 PATIENCE = 20_000  # looks at busy blocks before a thread goes back to Python and sleeps
-WORTH_THREADS = 20_000  # terms in a chunk
+WORTH_THREADS = 20_000  # examples in a chunk
 
 
-class Rounds(NamedTuple):
-    """The filed terms of a chunk. Cell j * blocks + r is output block j in round r."""
+class Grid(NamedTuple):
+    """A chunk's examples by cell. Cell (j, r) is output block j in round r."""
 
-    terms: np.ndarray
-    cells: np.ndarray  # start and stop in `terms`
-    nll: np.ndarray  # for each output block, the loss of each segment
+    examples: np.ndarray
+    spans: np.ndarray  # [j, r, bucket] is a start and a stop in `examples`
+    losses: np.ndarray  # for each output block, the loss of each segment
     state: np.ndarray  # for each output block: twice its finished rounds, plus 1 while in use
-    shared: np.ndarray | None = None  # like `cells`, for negatives that are listed apart
-
-    @property
-    def size(self) -> int:
-        """How many terms the chunk has."""
-        listed_apart = 0 if self.shared is None else np.diff(self.shared).sum()
-        return int(np.diff(self.cells).sum() + TILE * listed_apart)
+    size: int  # how many examples that makes. A second bucket holds negatives for tiles.
 
 
-def plan_rounds(terms: np.ndarray, spans: np.ndarray, first: int, segments: int) -> Rounds:
-    """Round r pairs input block i with output block i + r + first. spans[i, j] bounds a cell.
-
-    Where there are twice as many j as blocks, the later half hold the shared negatives.
-    """
+def plan_rounds(examples: np.ndarray, spans: np.ndarray, first: int, segments: int) -> Grid:
+    """Round r pairs input block i with output block i + r + first. The spans are by [i, j]."""
     blocks = len(spans)
-    j, turn = np.divmod(np.arange(blocks * blocks), blocks)
-    i = (j - turn - first) % blocks
-    shared = spans[i, j + blocks] if spans.shape[1] > blocks else None
-    # 16 spare numbers keep two threads' sums off one cache line.
-    nll = np.zeros((blocks, segments + 16))
-    return Rounds(terms, spans[i, j], nll, np.zeros(blocks, np.int64), shared)
+    j, turn = np.indices((blocks, blocks))
+    losses = np.zeros((blocks, segments + 16))  # the spares keep two threads off one cache line
+    by_round = np.ascontiguousarray(spans[(j - turn - first) % blocks, j])
+    own, *shared = (spans[..., 1] - spans[..., 0]).sum(axis=(0, 1)).tolist()
+    return Grid(examples, by_round, losses, np.zeros(blocks, np.int64), own + TILE * sum(shared))
 
 
-def run_rounds(team: Team, rounds: Rounds, kernel: Callable[[], bool]) -> None:
-    """Have the team call a kernel that takes cells, until there are none left."""
-    finished = 2 * len(rounds.nll)
+def cell_worker(apply: Function) -> Function:
+    """What each thread compiles and runs. It returns after a round's worth of cells, so that Ctrl-C
+    is heard, or with False if it has to wait.
+    """
+
+    def work(grid: Grid, W1: Any, W2: Any, rate: float, extra: Any) -> bool:
+        block = 0
+        for _ in range(len(grid.state)):
+            block, turn = _take_cell(grid.state, block)
+            if block < 0:
+                return False
+            apply(W1, W2, grid.examples, grid.spans[block, turn], rate, grid.losses[block], extra)
+            compare_and_swap(grid.state, block, 2 * turn + 1, 2 * turn + 2)
+        return True
+
+    return work
+
+
+def run_rounds(team: Team, grid: Grid, worker: Callable[[], bool]) -> None:
+    """Have the team call a `cell_worker` until no cell is left."""
+    finished = 2 * len(grid.state)
 
     def work() -> None:
         try:
-            while rounds.state.min() < finished - 1:
-                if not kernel():
+            while grid.state.min() < finished - 1:
+                if not worker():
                     time.sleep(1e-5)  # the cell that we wait for may need this core
         except BaseException:
-            rounds.state[:] = finished  # so that the other threads stop too
+            grid.state[:] = finished  # so that the other threads stop too
             raise
 
-    busy = rounds.size > WORTH_THREADS
-    team.run([work] * (min(team.size, len(rounds.nll)) if busy else 1))
+    busy = grid.size > WORTH_THREADS
+    team.run([work] * (min(team.size, len(grid.state)) if busy else 1))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.gep(
-        context.make_array(signature.args[0])(context, builder, args[0]).data, args[1:2]
-    )
+def _take_cell(states: np.ndarray, last: int) -> tuple[int, int]:
+    """Claim a cell, with the `last` output block if possible, as that is in the cache.
 
-
-@intrinsic
-def _read(_: Any, array: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load_atomic(_address(context, builder, signature, args), "acquire", 8)
-
-    return types.int64(array, types.int64), emit
-
-
-@intrinsic
-def _swap(_: Any, array: Any, index: Any, old: Any, new: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args)
-        return builder.extract_value(builder.cmpxchg(address, *args[2:], "seq_cst"), 1)
-
-    return types.boolean(array, types.int64, types.int64, types.int64), emit
-
-
-@inline
-def take_cell(rounds: Rounds, last: int) -> int:
-    """Claim a cell, with the output block of the `last` one if possible, as that is in the cache.
-
-    -1 if none is left, or if none comes free for a while.
+    Its block is -1 if none is left, or if none comes free for a while.
     """
-    blocks = len(rounds.nll)
+    blocks = len(states)
     for _ in range(PATIENCE // blocks):
         left = False
         for step in range(blocks):
-            block = (last // blocks + step) % blocks
-            state = _read(rounds.state, block)
+            block = (last + step) % blocks
+            state = atomic_load(states, block)
             turn, left = state // 2, left or state < 2 * blocks - 1
-            passed_on = _read(rounds.state, (block + blocks - 1) % blocks) // 2 >= turn
+            passed_on = atomic_load(states, (block + blocks - 1) % blocks) // 2 >= turn
             free = state % 2 == 0 and turn < blocks and passed_on
-            if free and _swap(rounds.state, block, state, state + 1):
-                return block * blocks + turn
+            if free and compare_and_swap(states, block, state, state + 1):
+                return block, turn
         if not left:
             break
-    return -1
-
-
-@inline
-def finish_cell(rounds: Rounds, cell: int) -> None:
-    block, turn = cell // len(rounds.nll), cell % len(rounds.nll)
-    _swap(rounds.state, block, 2 * turn + 1, 2 * turn + 2)
+    return -1, 0

@@ -1,91 +1,123 @@
 """`--share-negatives`: a tile crosses 8 listed negatives, so that each centre meets all 8 words.
 
-That makes 64 terms from 16 rows, which is nearly all arithmetic. An eighth as many negatives are
+That makes 64 examples from 16 rows, which is nearly all arithmetic. An eighth as many negatives are
 listed, so on average a context word has as many as it would have had of its own.
+
+A tile applies the equations in code of its own, so it is used only while word2vec.py has them as
+we ship them.
 """
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba import uint64
 
-from wordvec.engine.examples import GROUP, centre_of, segment_of, term_at, word_of
-from wordvec.simd.jit import inline, pasted
-from wordvec.simd.scratch import fenced_lanes, lanes, whole_lanes
-from wordvec.simd.tile import TILE, cross_dots, cross_steps
-from wordvec.simd.vector import LANES, load, prefetch, sigmoid, softplus, store, totals, touch
+from wordvec.engine.calls import set_bias
+from wordvec.engine.examples import (
+    SAFE_STEP,
+    add_example,
+    at,
+    input_of,
+    output_of,
+    segment_of,
+)
+from wordvec.simd.jit import Function
+from wordvec.simd.lanes import load_lanes, store_lanes
+from wordvec.simd.llvm import LANES, opaque_floats, stack_floats, stack_integers
+from wordvec.simd.tile import TILE, cross_dots, cross_steps, finish_dots
+from wordvec.simd.vector import prefetch
 
-TURN = 4 * GROUP  # context words that go in one stretch, between tiles
-TERMS = TILE * TILE  # of a tile; number TILE * j + i has centre i and word j
-VECTORS = TERMS // LANES  # that hold a number for each of them
-
-
-@pasted
-def descend_shared(
-    descend: Callable[..., None],
-    W1: np.ndarray,
-    W2: np.ndarray,
-    terms: np.ndarray,
-    contexts: np.ndarray,
-    negatives: np.ndarray,
-    rate: float,
-    nll: np.ndarray,
-    shift: np.ndarray | None,
-) -> None:
-    """One cell. Its two spans of `terms` take turns, at such a pace that both end together."""
-    done, low, high = contexts[0], negatives[0], negatives[1]
-    tiles = (high - low + TILE - 1) // TILE
-    for tile in range(tiles):
-        while (done + TURN - contexts[0]) * tiles <= (contexts[1] - contexts[0]) * tile:
-            descend(W1, W2, terms, done, done + TURN, rate, nll, shift)
-            done += TURN
-        _descend_tile(W1, W2, terms[low:], high - low, tile, tiles, rate, nll, shift)
-    descend(W1, W2, terms, done, contexts[1], rate, nll, shift)
+AREA = TILE * TILE  # examples in a tile; number TILE * j + i has centre i and word j
+PARTIALS = AREA * LANES
+TURN = 64  # context words that go in one stretch, between tiles
 
 
-@inline
+def is_safe(rate: float, crowding: float) -> bool:
+    """A word that fills much of its block is in a tile several times, with TILE examples each."""
+    return (1 + (TILE - 1) * crowding) * TILE * rate <= SAFE_STEP
+
+
+def every_eighth(list_examples: Function, draw_negative: Function) -> Function:
+    """The function that lists the context words, and then the negatives which tiles will share."""
+
+    def list_shared(
+        seed: int, pairs: Any, table: Any, negatives: int, nce: bool, examples: Any
+    ) -> None:
+        rng = stack_integers(1)
+        rng[0] = seed
+        list_examples(pairs, table, 0, nce, examples, rng)
+        for n in range(seed % TILE, negatives * len(pairs), TILE):
+            pair = pairs[uint64(n) // uint64(negatives)]
+            add_example(examples, pair, draw_negative(table, rng, -1), 0)
+
+    return list_shared
+
+
+def with_tiles(apply_contexts: Function) -> Function:
+    """The function that applies a cell whose negatives are in a second bucket.
+
+    The two buckets take turns, at such a pace that both end together.
+    """
+
+    def apply(
+        W1: Any, W2: Any, examples: np.ndarray, spans: Any, rate: float, sums: np.ndarray, bias: Any
+    ) -> None:
+        negatives, listed = examples[spans[1, 0] :], spans[1, 1] - spans[1, 0]
+        tiles = (listed + TILE - 1) // TILE
+        first, stop = spans[0]
+        turns = (stop - first) // TURN + 1
+        for turn in range(turns):
+            start = first + turn * TURN
+            apply_contexts(W1, W2, examples, ((start, min(start + TURN, stop)),), rate, sums, bias)
+            for tile in range(tiles * turn // turns, tiles * (turn + 1) // turns):
+                _descend_tile(W1, W2, negatives, listed, tile, rate, sums, bias)
+
+    return apply
+
+
 def _descend_tile(
-    W1: np.ndarray,
-    W2: np.ndarray,
-    terms: np.ndarray,
+    W1: Any,
+    W2: Any,
+    negatives: np.ndarray,
     listed: int,
     tile: int,
-    tiles: int,
     rate: float,
-    nll: np.ndarray,
-    shift: np.ndarray | None,
+    sums: np.ndarray,
+    bias: Any,
 ) -> None:
-    """Equations 59 and 61 with t = 0, on all the terms of one tile at once.
+    """Equations 59 and 61 with t = 0, on all the examples of one tile at once.
 
     Its negatives lie `tiles` apart, as neighbours in the text make a worse sample. If that runs
     past the end of the list, it has fewer centres, and borrows its last words from the start.
     """
-    centres, words, at, size = whole_lanes(1), whole_lanes(1), tile, 0
+    own, centres, words = stack_integers(TILE), stack_integers(TILE), stack_integers(TILE)
+    tiles, place, size = (listed + TILE - 1) // TILE, tile, 0
     for i in range(TILE):
-        centres[i], words[i] = centre_of(term_at(terms, at)), word_of(term_at(terms, at))
-        at = at + tiles if at + tiles < listed else at + tiles - listed
+        own[i] = example = at(negatives, place)
+        centres[i], words[i] = input_of(example), output_of(example)
+        place = place + tiles if place + tiles < listed else place + tiles - listed
         size += tile + i * tiles < listed
 
-    room, scores, losses = fenced_lanes(TERMS), lanes(VECTORS), lanes(1)
-    cross_dots(W1, centres, W2, words, room)
-    for n in range(VECTORS):
-        store(scores, n, totals(room, LANES * n))
-        for i in range(n, TILE, VECTORS):
+    set_bias(W1, W2, own, 0, TILE, bias, 1)
+    buffer, scores = opaque_floats(PARTIALS), stack_floats(AREA)
+    cross_dots(W1, centres, W2, words, buffer)
+    for first in range(0, AREA, LANES):
+        store_lanes(scores, first, finish_dots(buffer, first))
+        for i in range(first // LANES, TILE, AREA // LANES):
             following = tile + 1 + i * tiles
-            prefetch(W1, centre_of(term_at(terms, following)))
-            prefetch(W2, word_of(term_at(terms, following)))
-            touch(terms, following + 16)
-    if shift is not None:
-        for n in range(TERMS):
-            scores[n] -= shift[uint64(words[n // TILE])]
+            prefetch(W1, input_of(at(negatives, following)))
+            prefetch(W2, output_of(at(negatives, following)))
+            prefetch(negatives, following + 16)
 
+    losses = stack_floats(LANES)
     losses[:] = 0
-    for n in range(VECTORS):
-        store(room, n, rate * sigmoid(load(scores, n)))
-        store(losses, 0, load(losses, 0) + softplus(load(scores, n)))
+    for first in range(0, AREA, LANES):
+        score = load_lanes(scores, first, LANES, LANES)
+        store_lanes(buffer, first, rate / (1 + np.exp(-score)))
+        store_lanes(losses, 0, load_lanes(losses, 0, LANES, LANES) + np.logaddexp(0, score))
     for i in range(size, TILE):
-        room[i:TERMS:TILE] = 0
-    cross_steps(W1, centres, W2, words, room)
+        buffer[i:AREA:TILE] = 0
+    cross_steps(W1, centres, W2, words, buffer)
+    set_bias(W1, W2, own, 0, TILE, bias, 0)
     for i in range(size):
-        segment = segment_of(term_at(terms, tile + i * tiles))
-        nll[segment] += losses[uint64(i)] + losses[uint64(i + TILE)]
+        sums[segment_of(at(own, i))] += at(losses, i) + at(losses, i + TILE)

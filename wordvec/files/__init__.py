@@ -1,1 +1,5 @@
 """Bytes to records, and back."""
+
+from wordvec.files.streams import AnyPath
+from wordvec.files.vector_reader import read_vectors
+from wordvec.files.vector_writer import write_vectors

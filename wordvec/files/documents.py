@@ -10,37 +10,18 @@ from typing import Any
 
 from wordvec.errors import InputError, UsageError, log
 from wordvec.files.layouts import open_table, top_lines
+from wordvec.files.names import is_ours
 from wordvec.files.streams import AnyPath, existing, open_text, package_file, sha256, uncompressed
 from wordvec.files.tables import Table, is_number
-from wordvec.runs.folder import is_ours
 
 DATA = Path("data")
 BLOCK = 2**22  # characters read at a time
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json")
 TEXT_NAMES = (
-    "text",
-    "texts",
-    "review",
-    "reviews",
-    "reviewtext",
-    "reviewbody",
-    "body",
-    "content",
-    "sentence",
-    "sentences",
-    "document",
-    "documents",
-    "tweet",
-    "tweets",
-    "tweettext",
-    "comment",
-    "comments",
-    "commenttext",
-    "message",
-    "paragraph",
-    "article",
-    "fulltext",
-)
+    "text", "texts", "review", "reviews", "reviewtext", "reviewbody", "body", "content", "sentence",
+    "sentences", "document", "documents", "tweet", "tweets", "tweettext", "comment", "comments",
+    "commenttext", "message", "paragraph", "article", "fulltext",
+)  # fmt: skip
 OTHER_NAMES = ("id", "label", "score", "rating", "sentiment", "class", "title", "date")
 SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")
 

@@ -9,11 +9,14 @@ import io
 import lzma
 import os
 import secrets
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+import numpy as np
 
 from wordvec.errors import InputError, UsageError
 
@@ -144,6 +147,15 @@ def sha256(*paths: Path) -> str:
         with open(path, "rb") as file:
             hashlib.file_digest(file, lambda: digest)
     return digest.hexdigest()
+
+
+def read_arrays(path: Path, *names: str) -> dict[str, np.ndarray]:
+    """The named arrays of an .npz file, or all. Raises ValueError if it is damaged or pickled."""
+    try:
+        with open(path, "rb") as file, np.load(file, allow_pickle=False) as saved:
+            return {name: saved[name] for name in names or saved.files}
+    except (KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise ValueError(error) from None
 
 
 def package_file(package: str, relative: str) -> Path:

@@ -1,1 +1,44 @@
-"""One file for each model. wordvec/catalog.py lists them."""
+"""One file for each model of wordvec/catalog.py, imported when it is asked for.
+
+The file of a model that predicts words has a class `Trainer`, as below. That of a model that fits
+counts has a function `fit(job, progress)`.
+"""
+
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any, Protocol
+
+import numpy as np
+
+from wordvec.engine.chunks import Loss, Place
+from wordvec.engine.job import Job
+from wordvec.engine.progress import Progress
+from wordvec.settings import Settings
+
+
+class Trainer(Protocol):
+    def chunks(self, place: Place) -> Iterator[Any]:
+        """The chunks from `place` to the end of its epoch."""
+
+    def descend(self, chunk: Any, rate: float) -> Loss:
+        """Train on one of them."""
+
+    def copy_back(self) -> None:
+        """Bring the job's parameters up to date."""
+
+
+def trainer_for(job: Job) -> Trainer:
+    name = job.settings.loss_kind.module or job.settings.model
+    return import_module(f"wordvec.models.{name}").Trainer(job)
+
+
+def fit_counts(job: Job, progress: Progress) -> None:
+    import_module(f"wordvec.models.{job.settings.model}").fit(job, progress)
+
+
+def word_vectors(W1: np.ndarray, W2: np.ndarray, settings: Settings) -> np.ndarray:
+    """What savedW1.data holds."""
+    if settings.combine:
+        both = W1 + W2 * settings.model_kind.combine_weight
+        return both - both.mean(axis=0, dtype=np.float64).astype(np.float32)
+    return W1 + W2 if settings.model_kind.adds_context else W1

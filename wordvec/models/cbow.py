@@ -1,143 +1,184 @@
-"""CBOW as terms: the input row is a scratch row, the mean of the context's rows of W.
+"""CBOW: the mean of the context's rows of W predicts the centre word.
 
-The means are made at the start of a chunk, and what descent changed in them is added back to each
-context word at the end.
+The means are made at the start of a chunk, as the input rows of its examples. What descent changed
+in each is added back to its context words at the end.
 """
 
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import float32, uint32, uint64
 
-from wordvec.engine.chunks import Chunk
-from wordvec.engine.examples import CENTRE_SHIFT, centre_of
-from wordvec.engine.objectives import Pairs
-from wordvec.models.skipgram import Job, Loss, SkipGram, all_pairs
-from wordvec.simd.jit import jit
-from wordvec.simd.vector import as_rows, dot, load, padded, prefetch, store
+from wordvec.engine.chunks import Chunk, Loss, Place, Window, chunks
+from wordvec.engine.examples import INPUT_SHIFT, PAIR, at, input_of
+from wordvec.engine.job import Job
+from wordvec.engine.partition import Partition
+from wordvec.engine.scheduler import Grid
+from wordvec.engine.sgd import Sgd
+from wordvec.simd.jit import kernel
+from wordvec.simd.vector import Matrix, prefetch
+from wordvec.threads import Buffers, Lookahead
 
-BLOCKS, CHUNK = 8, 16_384  # centre words; their means go stale as a chunk goes on
+BLOCKS, CHUNK = 8, 16_384  # tokens; their means go stale as a chunk goes on
+MOST_EXAMPLES = 2**24  # in a chunk, which matters only for huge numbers of negatives
 # All of a word's changes in a chunk start from one value of its row, so past this many they would
 # overshoot. Their sum is scaled by min(1, FULL_USES / uses).
 FULL_USES = 64
-# In repetitive text they all point one way, and even that overshoots. So the sum is also cut to
-# this length, times the rate.
-LONGEST = 128
+# In repetitive text they all point one way, and even that overshoots. So the sum is also clipped to
+# this norm, times the rate.
+MAX_NORM = 128
 
 
-@jit
+@dataclass
+class LinkedChunk(Chunk):
+    """With a link for each (centre, context word), as the window loop gave them."""
+
+    links: np.ndarray  # pairs, whose `context` is a row of W
+
+
+@kernel
+def _with_rows(pairs: np.ndarray, row: np.ndarray, links: np.ndarray) -> None:
+    for i in range(len(pairs)):
+        links[i].source, links[i].context = pairs[i].source, at(row, pairs[i].context)
+
+
+@kernel
 def _means(
-    links: Pairs,
-    text: np.ndarray,
-    centres: np.ndarray,
-    W1: np.ndarray,
-    means: np.ndarray,
-    hidden: np.ndarray,
-    pairs: Pairs,
+    links: np.ndarray, centres: np.ndarray, W1: Any, means: Any, hidden: Any, pairs: np.ndarray
 ) -> int:
-    """Average each centre's context, whose rows are `links.words`, and pair it with the centre."""
-    count, i, size = 0, 0, len(links.words)
-    while i < size:
-        first, source = i, links.sources[i]
-        total = load(W1, links.words[i])
+    """Average each centre's context into `means` and `hidden`, and pair it with the centre word."""
+    count, i = 0, 0
+    while i < len(links):
+        first, source, total = i, at(links, i).source, W1[at(links, i).context].copy()
         i += 1
-        while i < size and links.sources[uint64(i)] == source:
-            prefetch(W1, links.words[uint64(min(i + 24, size - 1))])
-            total += load(W1, links.words[uint64(i)])
+        while i < len(links) and at(links, i).source == source:
+            prefetch(W1, at(links, min(i + 24, len(links) - 1)).context)
+            total = total + W1[at(links, i).context]
             i += 1
-        h = total * (float32(1) / float32(i - first))
-        store(means, centre_of(source), h)
-        store(hidden, centre_of(source), h)
-        pairs.sources[count], pairs.words[count] = source, text[centres[centre_of(source)].position]
+        means[input_of(source)] = hidden[input_of(source)] = total * (
+            float32(1) / float32(i - first)
+        )
+        pairs[count].source, pairs[count].context = source, centres[input_of(source)].word
         count += 1
     return count
 
 
-class Room(NamedTuple):
-    """One thread's scratch for adding back to the rows of W from `low` on."""
+class Tally(NamedTuple):
+    """One thread's buffers for adding back to the rows of W from `low` on."""
 
     low: int
-    slot: np.ndarray  # zero at first; for each of those rows, its place in `sums`, counted from 1
+    slot: np.ndarray  # zero at first; for each of those rows, its place in the sums, counted from 1
     uses: np.ndarray  # zero at first; for each slot
     rows: np.ndarray  # for each slot
-    sums: np.ndarray
     mine: np.ndarray  # for the links that are this thread's
 
 
-@jit
+@kernel
 def _add_back(
-    links: Pairs,
-    means: np.ndarray,
-    hidden: np.ndarray,
-    W1: np.ndarray,
+    links: np.ndarray,
+    means: Any,
+    hidden: Any,
+    W1: Any,
+    sums: Any,
+    tally: Tally,
     full: int,
-    longest: float,
-    room: Room,
+    max_norm: float,
 ) -> None:
-    """Give each context word the whole change of each mean that it is in, within the limits."""
-    count, slots, mine = uint64(0), 0, room.mine
-    for i in range(len(links.words)):
+    """Give each context word the whole change of each mean that it is in, within the limits.
+
+    The `sums` are zero before and after.
+    """
+    count, slots, mine = uint64(0), 0, tally.mine
+    for i in range(len(links)):
         mine[count] = i
-        count += uint64(uint64(links.words[i] - room.low) < uint64(len(room.slot)))
-    for n in range(count):
-        later = mine[min(n + uint64(16), count - uint64(1))]
-        prefetch(hidden, centre_of(links.sources[later]))
-        prefetch(means, centre_of(links.sources[later]))
-        row, centre = links.words[mine[n]], centre_of(links.sources[mine[n]])
-        slot, total = room.slot[uint32(row - room.low)], load(hidden, centre) - load(means, centre)
-        if slot:
-            total += load(room.sums, slot)
-        else:
-            room.slot[uint32(row - room.low)] = slot = slots = slots + 1
-            room.rows[slot] = row
-        store(room.sums, slot, total)
-        room.uses[uint32(slot)] += 1
+        count += uint64(uint64(links[i].context - tally.low) < uint64(len(tally.slot)))
+    n = uint64(0)
+    while n < count:
+        centre = input_of(links[mine[n]].source)
+        change = hidden[centre] - means[centre]
+        prefetch(hidden, centre + 12)
+        prefetch(means, centre + 12)
+        while n < count and input_of(links[mine[n]].source) == centre:
+            row = uint32(links[mine[n]].context - tally.low)
+            slots += tally.slot[row] == 0
+            tally.slot[row] = slot = uint32(tally.slot[row] or slots)
+            tally.rows[slot] = row + tally.low
+            tally.uses[slot] += 1
+            sums[slot] += change
+            n += uint64(1)
     for slot in range(1, slots + 1):
-        prefetch(W1, room.rows[min(slot + 8, slots)])
-        row, total = room.rows[slot], load(room.sums, slot)
-        scale = min(1, full / room.uses[slot], longest / np.sqrt(dot(total, total)))
-        store(W1, row, load(W1, row) + scale * total)
+        prefetch(W1, tally.rows[min(slot + 8, slots)])
+        total = sums[slot]
+        W1[tally.rows[slot]] += (
+            min(1, full / tally.uses[slot], max_norm / np.sqrt(total @ total)) * total
+        )
+        total -= total
 
 
-class Cbow(SkipGram):
-    def __init__(self, job: Job, table: np.ndarray, kernel: Callable[..., bool]) -> None:
-        super().__init__(job, table, kernel)
-        self.largest = min(CHUNK, self.largest)
-        self.means, self.hidden = padded(CHUNK, job.settings.dim), padded(CHUNK, job.settings.dim)
-
-    def size(self) -> tuple[int, int]:
-        return BLOCKS, 2**24  # which holds a chunk below CHUNK only for huge windows
-
-    def prepare(self, chunk: Chunk) -> Chunk:
-        links = all_pairs(chunk, self.offsets)
-        edges = np.arange(self.count + 1) * len(chunk.centres) // self.count
-        return chunk._replace(edges=edges, links=Pairs(links.sources, self.inputs.row[links.words]))
-
-    def pairs(self, chunk: Chunk, block: int) -> Pairs:
-        bounds = chunk.edges[block : block + 2] << CENTRE_SHIFT
-        first, last = np.searchsorted(chunk.links.sources, bounds)
-        links = Pairs(*(part[first:last] for part in chunk.links))
-        pairs = self.room_for_pairs(CHUNK)
-        rows = map(as_rows, (self.W1, self.means, self.hidden))
-        count = _means(links, chunk.text, chunk.centres, *rows, pairs)
-        return Pairs(pairs.sources[:count], pairs.words[:count])
-
-    def descend(self, chunk: Chunk, rate: float, inputs: np.ndarray | None = None) -> Loss:
-        loss = super().descend(chunk, rate, self.hidden)
+class Trainer:
+    def __init__(self, job: Job) -> None:
+        self.job, self.window, self.sgd = job, Window(job), Sgd(job, BLOCKS)
+        self.largest = min(CHUNK, self.sgd.tokens_for(MOST_EXAMPLES, self.window.mean_pairs))
+        self.inputs = Partition(self.sgd.kept, BLOCKS)
+        zeros = partial(Matrix, dim=self.sgd.descent.dim)
+        self.W1 = self.inputs.lay_out(job.W1, zeros)
+        self.means = zeros(CHUNK)
+        self.hidden = zeros(CHUNK)
         # Each word's changes are added in the order of the text, however the words are shared out.
-        shares = min(self.job.team.size, self.count)
-        edges = self.inputs.edges[np.arange(shares + 1) * self.count // shares].tolist()
-        rows = [as_rows(matrix) for matrix in (self.means, self.hidden, self.W1)]
+        threads = min(job.team.size, BLOCKS)
+        edges = self.inputs.edges[np.arange(threads + 1) * BLOCKS // threads].tolist()
+        self.shares = [(low, high, zeros(high - low + 1)) for low, high in pairwise(edges)]
+        self.buffers, self.upcoming = Buffers(), Lookahead[LinkedChunk]()
 
-        def add_back(low: int, high: int) -> None:
-            size, width = len(chunk.text) + 1, self.W1.shape[1]
-            slot, uses, words = (np.zeros(n, np.int32) for n in (high - low, size, size))
-            sums = as_rows(self.room("sums", size * width, np.float32).reshape(size, width))
-            mine = self.room("mine", len(chunk.links.words) + 1, np.uint32)
-            room = Room(low, slot, uses, words, sums, mine)
-            _add_back(chunk.links, *rows, FULL_USES, LONGEST * rate, room)
+    def chunks(self, place: Place) -> Iterator[LinkedChunk]:
+        self.upcoming = Lookahead(self.link(c) for c in chunks(self.job, self.largest, place))
+        return self.upcoming
 
-        self.job.team.run([partial(add_back, *edges[i : i + 2]) for i in range(shares)])
+    def link(self, chunk: Chunk) -> LinkedChunk:
+        pairs = self.window.pairs_in_order(chunk)
+        _with_rows(pairs, self.inputs.row, links := np.empty_like(pairs))
+        return LinkedChunk(**vars(chunk), links=links)
+
+    def list_examples(self, chunk: LinkedChunk, rate: float) -> Grid:
+        edges = np.arange(BLOCKS + 1) * len(chunk.centres) // BLOCKS
+        cuts = [bisect_left(chunk.links["source"], edge << INPUT_SHIFT) for edge in edges.tolist()]
+
+        def pairs_of(block: int, seed: int) -> np.ndarray:
+            links = chunk.links[cuts[block] : cuts[block + 1]]
+            pairs = self.buffers.get("pairs", CHUNK, PAIR)
+            return pairs[: _means(links, chunk.centres, self.W1, self.means, self.hidden, pairs)]
+
+        return self.sgd.list_examples(
+            chunk, rate, pairs_of, np.diff(edges), [self.upcoming.prepare]
+        )
+
+    def descend(self, chunk: LinkedChunk, rate: float) -> Loss:
+        loss = self.sgd.descend(chunk, self.list_examples(chunk, rate), self.hidden, rate)
+
+        def add_back(low: int, high: int, sums: Matrix) -> None:
+            slots = min(high - low, len(chunk.links)) + 1
+            slot, uses, rows = (np.zeros(n, np.int32) for n in (high - low, slots, slots))
+            mine = self.buffers.get("mine", len(chunk.links) + 1, np.uint32)
+            tally = Tally(low, slot, uses, rows, mine)
+            _add_back(
+                chunk.links,
+                self.means,
+                self.hidden,
+                self.W1,
+                sums,
+                tally,
+                FULL_USES,
+                MAX_NORM * rate,
+            )
+
+        self.job.team.run([partial(add_back, *share) for share in self.shares])
         return loss
+
+    def copy_back(self) -> None:
+        self.inputs.copy_back(self.W1, self.job.W1)
+        self.sgd.copy_back()

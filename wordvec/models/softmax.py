@@ -12,11 +12,12 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from wordvec.engine.chunks import SEGMENT, Chunk, Place
-from wordvec.engine.examples import CENTRE_SHIFT, MAX_ROWS
+from wordvec.engine.chunks import Chunk, Loss, Place, Window, chunks
+from wordvec.engine.examples import input_of
+from wordvec.engine.job import Job
 from wordvec.errors import log
-from wordvec.models.skipgram import Job, Loss, all_pairs, segments_in
 
+CHUNK = 10_000  # tokens
 BATCH, TILE = 512, 512
 # A batch's gradients all start from one value of a row, so a much used row would overshoot. Its
 # step is scaled down, by amounts that do not depend on the wanted words, so the optimum stays put.
@@ -24,36 +25,33 @@ FULL_USES = 16  # predictions that a row of W takes part in
 FULL_CURVATURE = 2  # rate * Σ p |h|² for a row of W', which bounds its loss's curvature
 
 
-class Softmax:
+class Trainer:
     def __init__(self, job: Job) -> None:
-        self.job, size, settings = job, len(job.W1), job.settings
-        self.foretold = False
-        self.offsets = np.array(settings.offsets)
+        self.job, self.window, size = job, Window(job), len(job.W1)
+        self.eta_shown = False
         self.batch = int(np.clip(size // 4, 32, BATCH))
         self.edges = np.linspace(0, size, -(-size // TILE) + 1).astype(int)
-        self.room = np.empty(size * self.batch, np.float32)
+        self.buffer = np.empty(size * self.batch, np.float32)
 
     def chunks(self, place: Place) -> Iterator[Chunk]:
         with threadpool_limits(1, "blas"):
-            yield from self.job.chunks(SEGMENT, place)
+            yield from chunks(self.job, CHUNK, place)
 
-    def foretell(self, chunk: Chunk, seconds: float) -> None:
+    def show_eta(self, chunk: Chunk, seconds: float) -> None:
         """Say how long the run will take, to judge by one chunk."""
         to_go = self.job.settings.epochs * len(self.job.corpus.tokens) - chunk.start.tokens
         left = seconds * to_go / (chunk.end.tokens - chunk.start.tokens)
         spell = f"{left / 60:,.0f} minutes" if left > 120 else f"{max(1, left):.0f} s"
         log.info("The exact softmax will take about %s.", spell)
-        self.foretold = True
+        self.eta_shown = True
 
     def descend(self, chunk: Chunk, rate: float) -> Loss:
-        links = all_pairs(chunk, self.offsets)
-        used, example = np.unique((links.sources >> CENTRE_SHIFT) % MAX_ROWS, return_inverse=True)
+        links = self.window.pairs_in_order(chunk)
+        used, example = np.unique(input_of(links["source"]), return_inverse=True)
         centres = chunk.centres[used]
-        inputs, outputs = (
-            (np.arange(len(used)), chunk.text[centres["position"]]),
-            (example, links.words),
-        )
-        if self.job.settings.model == "cbow":
+        inputs = (np.arange(len(used)), centres["word"])
+        outputs = (example, links["context"])
+        if self.job.settings.model_kind.averages_context:
             inputs, outputs = outputs, inputs
         losses, began = np.zeros(len(used)), time.monotonic()
         for first in range(0, len(used), self.batch):
@@ -63,9 +61,9 @@ class Softmax:
                 part = slice(*np.searchsorted(examples, ends))
                 batch += [examples[part] - first, words[part]]
             losses[slice(*ends)] = self.step(rate, *batch)
-        if not self.foretold:
-            self.foretell(chunk, time.monotonic() - began)
-        return Loss(np.bincount(centres["segment"], losses, segments_in(chunk)), len(outputs[1]))
+        if not self.eta_shown:
+            self.show_eta(chunk, time.monotonic() - began)
+        return Loss(np.bincount(centres["segment"], losses, chunk.segments), len(outputs[1]))
 
     def step(
         self,
@@ -82,7 +80,7 @@ class Softmax:
         inputs = sparse.csr_array((np.ones(len(given), np.float32), columns, starts))
         H = inputs @ W1[words] / np.diff(starts).astype(np.float32)[:, None]
         true_scores = np.bincount(wanted_by, np.einsum("ij,ij->i", H[wanted_by], W2[wanted]))
-        odds, wants = self.room[: len(W2) * size].reshape(-1, size), np.bincount(wanted_by)
+        odds, wants = self.buffer[: len(W2) * size].reshape(-1, size), np.bincount(wanted_by)
         tiles = [slice(*self.edges[i : i + 2]) for i in range(len(self.edges) - 1)]
 
         @np.errstate(all="ignore")  # a run that overflows is reported as diverged

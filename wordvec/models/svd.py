@@ -7,11 +7,11 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
+from wordvec.engine.job import Job
 from wordvec.engine.progress import Progress
 from wordvec.errors import InputError, log
-from wordvec.models.skipgram import Job
+from wordvec.files.spill import SpillFile
 from wordvec.text.cooccurrence import Cooccurrences
-from wordvec.text.encode import Tape
 from wordvec.threads import result
 
 ENTRIES_AT_A_TIME = 2**21
@@ -37,7 +37,7 @@ def ppmi(job: Job) -> Any:
         kept = np.flatnonzero(ratios > 1)
         return np.diff(np.searchsorted(kept, edges)), columns[kept], np.log(ratios[kept])
 
-    lengths, columns, values = [np.zeros(1, int)], Tape(np.int32), Tape(np.float32)
+    lengths, columns, values = [np.zeros(1, int)], SpillFile(np.int32), SpillFile(np.float32)
     for length, kept_columns, kept_values in job.team.stream(positive, groups):
         lengths.append(length)
         columns.append(kept_columns)
@@ -54,7 +54,7 @@ def fit(job: Job, progress: Progress) -> None:
             f"An SVD of {size:,} words has no {dim:,} dimensions. Lower --dim, or --min-count."
         )
     matrix = ppmi(job)
-    progress.terms = matrix.nnz
+    progress.examples = matrix.nnz
 
     def decompose() -> Any:
         if size <= SMALL:
@@ -67,7 +67,7 @@ def fit(job: Job, progress: Progress) -> None:
     with threadpool_limits(1, "blas"):  # threaded BLAS rounds differently on each thread count
         U, S, Vt = result(job.team.pool.submit(decompose))  # aside, so that Ctrl-C is heard
     job.W1[:], job.W2[:] = U[:, :dim] * S[:dim] ** 0.5, Vt[:dim].T * S[:dim] ** 0.5
-    progress.nll = S[:dim].tolist()
+    progress.nll.update(enumerate(S[:dim].tolist()))
     log.info(
         "Singular values: %s ... %.4g",
         ", ".join(f"{value:.4g}" for value in S[: min(dim, 5)]),

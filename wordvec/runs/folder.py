@@ -18,28 +18,9 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from wordvec.errors import InputError, log
+from wordvec.files.names import RESULT_FILES, RUN_FILES
 from wordvec.files.streams import flush, replacing, sha256
 
-RUN_FILES = (
-    "savedW1.data",
-    "savedW2*.data",
-    "vocab.txt",
-    "run.json",
-    "nll.csv",
-    "phrases.tsv",
-    "rare.txt",
-)
-RESULT_FILES = (
-    "prob7output.txt",
-    "prob8output.txt",
-    "intrinsic-predictions.csv",
-    "evaluation.csv",
-    "sentiment.csv",
-    "words.png",
-    "nll.png",
-    "comparison.csv",
-    "comparison.png",
-)
 STAGING, WRITTEN = ".saving", ".results.json"  # the latter has a hash of each result as we wrote it
 COMPLETE, CLEARED = ".complete", ".cleared"  # marks: the old run is still to move, or has moved
 
@@ -52,15 +33,6 @@ def _lock(path: Path) -> BaseFileLock:
 def _lock_of(path: Path, process: int) -> BaseFileLock:
     """One object for each path, so that its holder may take it again. A fork gets its own."""
     return FileLock(path)
-
-
-def is_run_file(path: Path) -> bool:
-    return any(map(path.match, RUN_FILES))
-
-
-def is_ours(path: Path) -> bool:
-    """Whether this name, in an output folder, is one that we write."""
-    return any(map(path.match, (*RUN_FILES, *RESULT_FILES, "history", "checkpoint-*.npz")))
 
 
 def prepare(folder: Path) -> None:

@@ -33,6 +33,7 @@ class Run:
     rare: dict[str, int]
     versions: dict[str, str] = field(default_factory=dict)
     init_from: dict[str, str] | None = None
+    parameters: dict[str, np.ndarray] = field(default_factory=dict)  # other than W and W'
     checkpoint: Path | None = None  # which is needed until the run has been saved
 
 

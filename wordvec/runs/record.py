@@ -4,6 +4,7 @@ import dataclasses
 import json
 import platform
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,9 @@ import numpy as np
 
 from wordvec import __version__
 from wordvec.errors import InputError
-from wordvec.files.streams import open_text, sha256
+from wordvec.files.names import PARAMETERS, RUN_FILES
+from wordvec.files.streams import open_text, read_arrays, sha256
 from wordvec.files.vector_reader import read_vectors
-from wordvec.runs.folder import RUN_FILES
 from wordvec.runs.model import Model, Run
 from wordvec.settings import Settings, checked
 from wordvec.text.corpus import Phrase
@@ -42,7 +43,7 @@ def context_files(model: Model) -> Iterator[tuple[str, list[str], np.ndarray]]:
     """The name, row labels and numbers of each file that holds W'."""
     if model.W2 is not None and model.run:
         labels = model.words
-        if model.run.settings.loss == "hierarchical":
+        if model.run.settings.loss_kind.tree:
             labels = [f"node{i}" for i in range(len(model.W2))]
         stack = model.W2.reshape(-1, *model.W2.shape[-2:])
         for name, matrix in zip(context_names(model.run.settings), stack, strict=True):
@@ -55,7 +56,7 @@ def read_context(folder: Path, settings: Settings, words: list[str]) -> np.ndarr
     stack = []
     for name in context_names(settings):
         labels, matrix = read_vectors(folder / name)
-        if matrix.shape[1] != settings.dim or (labels != words and settings.loss != "hierarchical"):
+        if matrix.shape[1] != settings.dim or (labels != words and not settings.loss_kind.tree):
             raise InputError(
                 f"{folder / name} is from another run than savedW1.data. Put the right one back."
             )
@@ -67,7 +68,7 @@ def _write_lines(path: Path, lines: Iterable[str]) -> None:
     path.write_bytes("".join([line + "\n" for line in lines]).encode())
 
 
-def write_lists(folder: Path, words: list[str], run: Run) -> None:
+def _write_lists(folder: Path, words: list[str], run: Run) -> None:
     counts = zip(words, run.counts.tolist(), strict=False)
     _write_lines(folder / "vocab.txt", (f"{word} {count}" for word, count in counts))
     _write_lines(folder / "rare.txt", (f"{word} {count}" for word, count in run.rare.items()))
@@ -81,7 +82,15 @@ def write_lists(folder: Path, words: list[str], run: Run) -> None:
         _write_lines(folder / "phrases.tsv", ["phrase\tfirst\tsecond\tpass\tcount\tscore", *rows])
 
 
-def write_record(folder: Path, run: Run, saving: float) -> None:
+def write_run(folder: Path, words: list[str], run: Run, began: float) -> None:
+    """All of a run's files but its vectors, which were written from the time `began`."""
+    _write_lists(folder, words, run)
+    if run.parameters:
+        np.savez(folder / PARAMETERS, allow_pickle=False, **run.parameters)
+    _write_record(folder, run, time.perf_counter() - began)
+
+
+def _write_record(folder: Path, run: Run, saving: float) -> None:
     record = {
         "format_version": FORMAT,
         "settings": dataclasses.asdict(run.settings),
@@ -136,6 +145,8 @@ def read_run(folder: Path) -> Run:
             Phrase(a, b, int(turn), int(n), float(x))
             for _, a, b, turn, n, x in _rows(path, "\t", True)
         ]
+        path = folder / PARAMETERS
+        parameters = read_arrays(path) if path.exists() else {}
         path = folder / "run.json"
         return Run(
             settings,
@@ -149,6 +160,7 @@ def read_run(folder: Path) -> Run:
             rare,
             record["versions"],
             record["init_from"],
+            parameters,
         )
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(path, error) from None

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wordvec.errors import UsageError
+from wordvec.files.names import is_run_file
 from wordvec.files.streams import AnyPath
 from wordvec.files.tables import is_number
-from wordvec.files.vector_reader import export_paths, write_labels, write_vectors
-from wordvec.runs.folder import is_run_file, save_result
+from wordvec.files.vector_writer import export_paths, write_labels, write_vectors
+from wordvec.runs.folder import save_result
 from wordvec.runs.model import Model
 
 if TYPE_CHECKING:

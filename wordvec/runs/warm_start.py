@@ -2,66 +2,37 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from wordvec.errors import UsageError, log
-from wordvec.files.vector_reader import without_spaces
+from wordvec.files.vector_writer import without_spaces
+from wordvec.limits import refuse_too_large
 from wordvec.runs.model import Model
-from wordvec.settings import COUNT_MODELS, Settings, why_unused
-from wordvec.text.corpus import Phrase
-from wordvec.text.tokenizer import stop_words
+from wordvec.settings import Settings
+from wordvec.text.corpus import Corpus
+from wordvec.text.reading import Earlier
 
 
-def same_dim(old: Model, options: dict[str, Any]) -> dict[str, Any]:
-    dim = old.W1.shape[1]
-    if options.get("dim") not in (None, dim):
-        raise UsageError(
-            f"--dim {options['dim']} cannot go on from vectors of {dim} dimensions. Leave it out."
-        )
-    return options | {"dim": dim}
+def earlier_text(old: Model | None) -> Earlier:
+    if old is None or old.run is None:
+        return Earlier(old.rows if old else ())
+    return Earlier(old.rows, old.run.settings, old.run.phrases, old.run.stop_words)
 
 
-def inherited(old: Model, options: dict[str, Any]) -> dict[str, Any]:
-    """The options, over the old run's settings. Asking for a preset or a model starts afresh."""
-    if (
-        old.run
-        and old.run.settings.model not in COUNT_MODELS
-        and not options.keys() & {"preset", "model"}
-    ):
-        was = old.run.settings
-        saved = dataclasses.asdict(was)
-        saved.pop("window" if was.context else "context")
-        dropped = {"threads", "min_learning_rate"} | (
-            {"window", "context"} if options.keys() & {"window", "context"} else set()
-        )
-        now = dataclasses.replace(was, **options)
-        options = {
-            k: v for k, v in saved.items() if k not in dropped and not why_unused(k, now)
-        } | options
-    return same_dim(old, options)
+def settings_for(corpus: Corpus, old: Model | None, options: dict[str, Any]) -> Settings:
+    """The settings for training, which go on from the old run's, if the result is within limits."""
+    if old is not None:
+        if (options.get("dim") or corpus.options.get("dim")) not in (None, dim := old.W1.shape[1]):
+            raise UsageError(f"--dim cannot change vectors of {dim} dimensions. Leave it out.")
+        options = options | {"dim": dim}
+    settings = corpus.settings(old.run.settings if old and old.run else None, **options)
+    refuse_too_large(len(corpus.words), settings)
+    return settings
 
 
-def text_rules(
-    old: Model | None, settings: Settings
-) -> tuple[Collection[str], list[Phrase], frozenset[str]]:
-    """The words that stay however rare they are, the phrases known so far, and the stop words."""
-    run = old.run if old else None
-    same_list = run and run.settings.stopwords == settings.stopwords  # whose file may have moved
-    stop = run.stop_words if run and same_list else stop_words(settings.stopwords)
-    keep = (
-        ()
-        if old is None
-        else old.rows
-        if settings.keep_case
-        else {word.lower() for word in old.rows}
-    )
-    return keep, run.phrases if run else [], stop
-
-
-def _has_true_context(old: Model, settings: Settings) -> bool:
+def has_true_context(old: Model, settings: Settings) -> bool:
     """Whether the old run's two matrices are the W and W' that these settings would train."""
     if old.W2 is None or old.run is None:
         return False
@@ -70,7 +41,7 @@ def _has_true_context(old: Model, settings: Settings) -> bool:
         (was.model, was.loss, was.word_order)
         == (settings.model, settings.loss, settings.word_order)
         and not was.combine
-        and was.loss != "hierarchical"
+        and not was.loss_kind.tree
         and (not was.word_order or was.offsets == settings.offsets)
     )
 
@@ -87,7 +58,7 @@ def copy_in(
     old: Model, words: list[str], W1: np.ndarray, W2: np.ndarray, settings: Settings
 ) -> dict[str, str]:
     """Start the words that `old` knows from its vectors. Returns what run.json says about it."""
-    if settings.model in COUNT_MODELS:
+    if not settings.model_kind.predicts:
         raise UsageError(
             f"--model {settings.model} fits the counts of one corpus, "
             "so it cannot go on from --init-from."
@@ -95,7 +66,7 @@ def copy_in(
     rows = _old_rows(old, words, settings)
     known, name = rows >= 0, old.path.as_posix() if old.path else "the given model"
     W1[known] = old.W1[rows[known]]
-    if old.W2 is not None and _has_true_context(old, settings):
+    if old.W2 is not None and has_true_context(old, settings):
         W2[..., known, :] = old.W2[..., rows[known], :]
         what = "its W and W'"
     else:
@@ -123,8 +94,8 @@ def with_old_words(old: Model, new: Model) -> Model:
     before = dict(zip(old.words, old.run.counts.tolist(), strict=False)) if old.run else {}
     counts = np.pad(new.run.counts, (0, len(lacking))) + [before.get(word, 0) for word in words]
     order, W2 = np.argsort(-counts, kind="stable"), new.W2
-    if settings.loss != "hierarchical":
-        if old.W2 is not None and _has_true_context(old, settings):
+    if not settings.loss_kind.tree:
+        if old.W2 is not None and has_true_context(old, settings):
             kept = old.W2[..., lacking, :]
         else:
             kept = np.zeros((*W2.shape[:-2], len(lacking), settings.dim), np.float32)

@@ -1,50 +1,143 @@
-"""The `@jit` that every kernel uses: Numba's, with a disk cache that cannot go stale."""
+"""Compiling a Python function, with all the functions that it calls, into one cached kernel.
+
+Helpers need no decorator: they stay plain Python, and the kernel gets compiled copies of them.
+A kernel is cached under a fingerprint of the code and constants that it reaches, so an edit to any
+of them, in any file or in a notebook, gives a new kernel.
+"""
 
 import hashlib
-from collections.abc import Callable
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache, wraps
 from pathlib import Path
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+import numpy as np
 
-# Kernels take code from the whole package, and Numba watches only a kernel's own file.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+from wordvec.errors import UsageError
+from wordvec.simd.internals import dispatcher
 
-# Without Numba's runtime a kernel cannot allocate. With it, each array that is handed to a helper
-# has its references counted by atomic instructions, in the innermost loops.
-OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-
-
-class _Cache(FunctionCache):
-    """Numba's, less the 0.2 s in which it loads the whole compiler before it reads a kernel."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh = lambda: None  # under Numba's lock; only its runtime would need this
-        try:
-            return super().load_overload(signature, context)
-        finally:
-            del context.refresh
+Function = Callable[..., Any]
+LIBRARIES = {"numpy", "numba", "scipy", *sys.stdlib_module_names}  # whose calls Numba translates
+_compiled: dict[str, Any] = {}
 
 
-def jit(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile in nopython mode, without the GIL, so that Python threads run it side by side."""
-    # The cache is filed under the qualified name. The module's name is part of the mark because
-    # word2vec.py is `__main__` as a script, and a cached kernel imports the name it was born with.
-    born = f"{function.__module__} {numba.config.BOUNDSCHECK}".encode()
-    function.__qualname__ += "_" + hashlib.sha256(_SOURCES + born).hexdigest()[:12]
-    kernel = numba.jit(nogil=True, **OPTIONS)(function)
-    with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written
-        kernel._cache = _Cache(function)
-    return kernel
+def python_function(value: Any) -> Any:
+    """The function of ours or of the user's that this value is or wraps. Else None."""
+    function = getattr(value, "py_func", value)
+    ours = isinstance(function, FunctionType) and not _is_library(function.__module__)
+    return function if ours else None
 
 
-def inline(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a small helper that becomes part of each kernel that calls it."""
-    return numba.jit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function)
+def _is_library(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in LIBRARIES
 
 
-def pasted(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`inline` for a helper that is handed a kernel, which would otherwise defeat the cache."""
-    return numba.jit(inline="always", **OPTIONS)(function)
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
+
+
+def references(function: Any) -> dict[tuple[str, ...], Any]:
+    """What a function takes from outside itself: {("DECAY",): 0.1, ("mine", "clip"): clip}."""
+    names = sorted({name for code in _codes(function.__code__) for name in code.co_names})
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    found: dict[tuple[str, ...], Any] = {(name,): cell.cell_contents for name, cell in cells}
+    found |= {(name,): function.__globals__[name] for name in names if name in function.__globals__}
+    for (owner,), module in list(found.items()):
+        if isinstance(module, ModuleType) and not _is_library(module.__name__):
+            found |= {(owner, name): vars(module)[name] for name in names if name in vars(module)}
+    return found
+
+
+def reachable(*functions: Any) -> list[Any]:
+    """These functions, and all that they call, each once."""
+    found = [*map(python_function, functions)]
+    for function in found:
+        called = map(python_function, references(function).values())
+        found += [other for other in dict.fromkeys(called) if other and other not in found]
+    return found
+
+
+def _describe(value: Any) -> Any:
+    """Something whose repr is the same in any process, and changes if the value does."""
+    value = getattr(value, "py_func", value)
+    if function := python_function(value):
+        return function.__name__, function.__code__.co_code
+    if isinstance(value, CodeType):
+        names = value.co_names, value.co_varnames, value.co_freevars
+        return value.co_code, value.co_exceptiontable, names, _describe(value.co_consts)
+    if isinstance(value, tuple):
+        return [*map(_describe, value)]
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+    if isinstance(value, np.ufunc | ModuleType) or _is_library(getattr(value, "__module__", None)):
+        return getattr(value, "__name__", value)  # with no address or path in it
+    return value, _describe(getattr(getattr(value, "__wrapped__", None), "__code__", ()))
+
+
+def fingerprint(*functions: Any) -> str:
+    """A hash of all the code and constants that these functions reach."""
+    parts = [
+        _describe((function.__code__, function.__defaults__, *references(function).items()))
+        for function in reachable(*functions)
+    ]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+@cache
+def _package_hash() -> str:
+    """For what a fingerprint does not see: the LLVM behind an intrinsic, and our types."""
+    paths = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()[:12]
+
+
+def compiled(function: Function, checked: bool = False) -> Any:
+    """A kernel that runs without the GIL. Only a `checked` one may allocate, and it raises
+    IndexError where the others would leave an array.
+    """
+    if numba.config.DISABLE_JIT:
+        raise UsageError(
+            "NUMBA_DISABLE_JIT is set, but reading and scheduling need the compiler. Unset it. To "
+            "debug a function of word2vec.py, remove its @jit: it then runs as plain Python."
+        )
+    mark = f"{fingerprint(function)}_{_package_hash()}_{checked}_{numba.config.BOUNDSCHECK}"
+    if mark not in _compiled:
+        _compiled[mark] = _copy(python_function(function), mark, checked, {})
+    return _compiled[mark]
+
+
+def _copy(function: Any, mark: str, checked: bool, copies: dict[Any, Any]) -> Any:
+    """A dispatcher whose calls go to compiled copies. The first made inlines all the others."""
+    if function not in copies:
+        scope: dict[str, Any] = {"__name__": __name__}
+        cells = {name: CellType() for name in function.__code__.co_freevars}
+        copy = FunctionType(
+            function.__code__, scope, None, function.__defaults__, (*cells.values(),)
+        )
+        copy.__qualname__ = f"{function.__name__}_{len(copies)}_{mark}"  # a symbol of its own
+        options = {"forceinline": True, "no_cpython_wrapper": True} if copies else {"nogil": True}
+        copies[function] = dispatcher(
+            copy, checked, not copies, boundscheck=checked, error_model="numpy", **options
+        )
+        for (*owner, name), value in references(function).items():
+            if helper := python_function(value):
+                value = _copy(helper, mark, checked, copies)
+            elif isinstance(value, ModuleType) and not _is_library(value.__name__):
+                value = ModuleType(f"{value.__name__}_{mark}")  # filled by the later references
+            else:
+                value = getattr(value, "py_func", value)
+            (vars(scope[owner[0]]) if owner else scope)[name] = value
+        for name, cell in cells.items():
+            cell.cell_contents = scope[name]
+    return copies[function]
+
+
+def kernel(function: Function) -> Function:
+    """Decorate a function of the package, to have it compiled when it is first called."""
+    compile_once = cache(lambda: compiled(function))
+    return wraps(function)(lambda *args: compile_once()(*args))

@@ -3,11 +3,9 @@
 import numpy as np
 from numba import uint64
 
-from wordvec.simd.jit import inline
-
-MULTIPLIER, INCREMENT, FORESIGHT = 6364136223846793005, 1442695040888963407, 24
-FAR_MULTIPLIER = np.uint64(MULTIPLIER**FORESIGHT % 2**64)
-FAR_INCREMENT = np.uint64(INCREMENT * sum(MULTIPLIER**i for i in range(FORESIGHT)) % 2**64)
+MULTIPLIER, INCREMENT, JUMP = 6364136223846793005, 1442695040888963407, 24
+JUMP_MULTIPLIER = np.uint64(MULTIPLIER**JUMP % 2**64)
+JUMP_INCREMENT = np.uint64(INCREMENT * sum(MULTIPLIER**i for i in range(JUMP)) % 2**64)
 
 
 def key(*parts: int) -> np.uint64:
@@ -15,7 +13,6 @@ def key(*parts: int) -> np.uint64:
     return np.random.SeedSequence(parts).generate_state(1, np.uint64)[0]
 
 
-@inline
 def bits(stream: int, counter: int) -> int:
     """64 random bits: the SplitMix64 generator (Steele, Lea and Flood 2014), at any position."""
     x = uint64(stream) + uint64(counter) * uint64(0x9E3779B97F4A7C15)
@@ -24,19 +21,16 @@ def bits(stream: int, counter: int) -> int:
     return x ^ (x >> uint64(31))
 
 
-@inline
 def advance(state: int) -> int:
     """The next 64 bits of Knuth's linear congruential generator, for draws made in sequence."""
     return uint64(state) * uint64(MULTIPLIER) + uint64(INCREMENT)
 
 
-@inline
-def foresee(state: int) -> int:
-    """What `advance` will give FORESIGHT draws from now, so that memory can be fetched in time."""
-    return uint64(state) * uint64(FAR_MULTIPLIER) + uint64(FAR_INCREMENT)
+def jump_ahead(state: int) -> int:
+    """What `advance` will give JUMP draws from now, for prefetching."""
+    return uint64(state) * uint64(JUMP_MULTIPLIER) + uint64(JUMP_INCREMENT)
 
 
-@inline
 def below(random: int, limit: int) -> int:
     """A whole number from 0 to limit - 1, from the high half of 64 random bits."""
     return ((random >> uint64(32)) * uint64(limit)) >> uint64(32)

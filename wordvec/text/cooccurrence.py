@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint32, uint64
 
-from wordvec.simd.jit import jit
+from wordvec.files.spill import SpillFile
+from wordvec.simd.jit import kernel
 from wordvec.text.corpus import Corpus
-from wordvec.text.encode import STRIDE, Tape
+from wordvec.text.encode import STRIDE
 
 
 class Rows(NamedTuple):
@@ -22,7 +23,7 @@ class Rows(NamedTuple):
     values: np.ndarray
 
 
-@jit
+@kernel
 def _list_places(
     tokens: np.ndarray, start: int, stop: int, cursor: np.ndarray, places: np.ndarray
 ) -> None:
@@ -33,7 +34,7 @@ def _list_places(
             cursor[uint32(word)] += 1
 
 
-@jit
+@kernel
 def _count(
     tokens: np.ndarray,
     places: np.ndarray,
@@ -50,10 +51,8 @@ def _count(
                 for distance in range(
                     1, min(reach, place if side < 0 else len(tokens) - 1 - place) + 1
                 ):
-                    word, weight = (
-                        tokens[uint64(place + side * distance)],
-                        weights[uint64(reach + side * distance)],
-                    )
+                    word = tokens[uint64(place + side * distance)]
+                    weight = weights[uint64(reach + side * distance)]
                     if word < 0:
                         break
                     rows.columns[size] = word
@@ -78,12 +77,12 @@ class Cooccurrences:
         reach = max(map(abs, offsets))
         self.weights = np.zeros(2 * reach + 1)
         self.weights[np.add(offsets, reach)] = 1 / np.abs(offsets) if by_distance else 1
-        self.starts, tape = self.counts.cumsum() - self.counts, Tape(np.int64)
+        self.starts, spill = self.counts.cumsum() - self.counts, SpillFile(np.int64)
         for start in range(
             0, self.counts.sum(), STRIDE
         ):  # written out, so that a full disk is an error
-            tape.append(np.zeros(min(STRIDE, self.counts.sum() - start), np.int64))
-        self.places, cursor = tape.finish(), np.where(wanted, self.starts, -1)
+            spill.append(np.zeros(min(STRIDE, self.counts.sum() - start), np.int64))
+        self.places, cursor = spill.finish(), np.where(wanted, self.starts, -1)
         for start in range(0, len(self.tokens), STRIDE):
             _list_places(
                 self.tokens, start, min(start + STRIDE, len(self.tokens)), cursor, self.places
@@ -94,9 +93,9 @@ class Cooccurrences:
         return np.minimum(self.counts * np.count_nonzero(self.weights), len(self.counts))
 
     def rows(self, words: np.ndarray) -> Rows:
-        room = int(self.most_entries()[words].sum()) + 1
+        size = int(self.most_entries()[words].sum()) + 1
         rows = Rows(
-            np.zeros(len(words) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float64)
+            np.zeros(len(words) + 1, np.int64), np.empty(size, np.int32), np.empty(size, np.float64)
         )
         spans = np.column_stack([self.starts[words], self.starts[words] + self.counts[words]])
         _count(self.tokens, self.places, spans, self.weights, np.zeros(len(self.counts)), rows)

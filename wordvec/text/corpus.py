@@ -1,13 +1,13 @@
 """A corpus that is ready to train on, and the tokens that stand for its unknown words."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from wordvec.errors import InputError, UsageError
-from wordvec.settings import TEXT, Settings, checked, resolve
+from wordvec.errors import UsageError
+from wordvec.settings import TEXT, Settings, checked, merged, resolve
 from wordvec.text.tokenizer import UNK
 
 # For `--unk classes`: the first rule that matches a whole word names its class.
@@ -50,37 +50,21 @@ class Corpus:
     words: list[str] = field(repr=False)  # most frequent first
     counts: np.ndarray = field(repr=False)
     options: dict[str, Any]  # as they were asked for
+    read_with: Settings = field(repr=False)
     stop_words: frozenset[str] = field(repr=False)
     rare: dict[str, int] = field(repr=False)  # the words that became unknown, with their counts
     phrases: list[Phrase] = field(repr=False)
     origin: dict[str, Any]
     seconds: float = field(repr=False)
 
-    def settings(self, **options: Any) -> Settings:
+    def settings(self, earlier: Settings | None = None, /, **options: Any) -> Settings:
         """The settings for training. Its words are made by now, so the text rules must stand."""
-        options, read_with = checked(options), resolve(self.options)
+        options = checked(options)
         for name in ("preset", *TEXT):
-            if options.get(name, own := getattr(read_with, name)) != own:
+            if options.get(name, own := getattr(self.read_with, name)) != own:
                 raise UsageError(
                     f"This corpus was read with {name}={own!r}. "
                     f"Give {name}={options[name]!r} to loadData, and read it again."
                 )
-        replaced = {"window", "context"} if options.keys() & {"window", "context"} else set()
-        carried = {name: value for name, value in self.options.items() if name not in replaced}
-        return resolve(carried | options, int(self.counts.sum()))
-
-
-def refuse_too_few(vocabulary: int, counts: dict[str, int], read: int, settings: Settings) -> None:
-    """Explain why a corpus leaves fewer than two words to learn."""
-    if vocabulary >= 2:
-        return
-    if not read:
-        raise InputError("The corpus holds no words. Check --corpus and --text-column.")
-    if not counts:
-        raise InputError("The corpus holds nothing but stop words. Try --stopwords none.")
-    if len(counts) == 1:
-        raise InputError("The corpus has only one distinct word to learn. Give it more text.")
-    raise InputError(
-        f"{'Only one' if vocabulary else 'No'} word occurs {settings.min_count:,} times or more. "
-        f"Lower --min-count to {sorted(counts.values())[-2]:,} or less, or give it more text."
-    )
+        settings = resolve(merged(self.options, options), int(self.counts.sum()), earlier)
+        return replace(settings, **self.read_with.text_options())

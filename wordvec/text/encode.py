@@ -4,19 +4,18 @@ Arrow splits each block on white space and finds its distinct pieces. The tokeni
 for each piece that it has not met, and a kernel spells the block out in token numbers.
 """
 
-import tempfile
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numba import int64, uint32, uint64
 
 from wordvec.files import arrow
+from wordvec.files.spill import SpillFile
 from wordvec.settings import Settings
-from wordvec.simd.jit import jit
+from wordvec.simd.jit import kernel
 from wordvec.text.tokenizer import (
     BREAK,
     LONGEST_TAG,
@@ -30,28 +29,6 @@ from wordvec.threads import Team
 END, PUNCTUATION, DROP = -1, -2, -3  # what a token is when it is no word
 END_PIECE = b"\x02"  # stands for a line end among the pieces
 STRIDE = 2**23  # tokens that one kernel call takes, so that Ctrl-C is never kept waiting
-
-
-class Tape:
-    """An array that grows in a nameless temporary file, which vanishes however the run ends."""
-
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.size = np.dtype(dtype), 0
-        self.file = tempfile.TemporaryFile()  # noqa: SIM115 - `finish` closes it
-
-    def append(self, values: np.ndarray) -> None:
-        try:
-            self.file.write(np.ascontiguousarray(values, self.dtype).view(np.uint8).data)
-            self.file.flush()
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, tempfile.gettempdir()) from None
-        self.size += len(values)
-
-    def finish(self) -> np.ndarray:
-        with self.file:
-            if not self.size:
-                return np.zeros(0, self.dtype)
-            return np.asarray(np.memmap(self.file, self.dtype, "r+", shape=self.size))
 
 
 @dataclass
@@ -70,7 +47,7 @@ class Text:
         return self.tokens[:size]
 
 
-@jit
+@kernel
 def _renumber(tokens: np.ndarray, table: np.ndarray, out: np.ndarray) -> int:
     size = uint64(0)
     for token in tokens:
@@ -79,7 +56,7 @@ def _renumber(tokens: np.ndarray, table: np.ndarray, out: np.ndarray) -> int:
     return int64(size)
 
 
-@jit
+@kernel
 def _spell(
     pieces: np.ndarray,
     spans: np.ndarray,
@@ -87,7 +64,7 @@ def _spell(
     counts: np.ndarray,
     out: np.ndarray,
 ) -> int:
-    """Write each piece's tokens and count them. With too little room in `out`, just measure."""
+    """Write each piece's tokens and count them. With too short an `out`, just measure."""
     size = 0
     for piece in pieces:
         size += spans[uint32(piece), 1] - spans[uint32(piece), 0]
@@ -161,9 +138,9 @@ class _Speller(dict[bytes, int]):
 
 def read_text(blocks: Iterable[str], settings: Settings) -> Text:
     """Tokenise blocks of text in which \\n ends a document."""
-    tape, speller, counts = Tape(np.int32), _Speller(settings), np.zeros(2, np.int64)
+    spill, speller, counts = SpillFile(np.int32), _Speller(settings), np.zeros(2, np.int64)
     split = partial(_pieces, settings=settings, table=_byte_table(settings))
-    with tape.file, Team(settings.threads) as team:
+    with spill.file, Team(settings.threads) as team:
         for distinct, pieces in team.stream(
             split, whole_pieces(blocks, settings.tokenizer != "space")
         ):
@@ -178,5 +155,5 @@ def read_text(blocks: Iterable[str], settings: Settings) -> Text:
                 )
             ) > len(out):
                 out = np.empty(size, np.int32)
-            tape.append(out[:size])
-        return Text(tape.finish(), list(speller.numbers), counts[2 : 2 + len(speller.numbers)])
+            spill.append(out[:size])
+        return Text(spill.finish(), list(speller.numbers), counts[2 : 2 + len(speller.numbers)])

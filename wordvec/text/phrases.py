@@ -1,13 +1,13 @@
 """Phrases, by the score of Mikolov et al. 2013: (n_ab - min_count) * tokens / (n_a * n_b)."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numba import uint32, uint64
 
 from wordvec.settings import Settings
-from wordvec.simd.jit import jit
+from wordvec.simd.jit import kernel
 from wordvec.text.corpus import Phrase
 from wordvec.text.encode import END, STRIDE, Text
 
@@ -36,7 +36,7 @@ def _bigrams(tokens: np.ndarray, allowed: np.ndarray) -> tuple[np.ndarray, np.nd
     return parts[0]
 
 
-@jit
+@kernel
 def _join(
     tokens: np.ndarray,
     start: int,
@@ -49,10 +49,8 @@ def _join(
 ) -> tuple[int, int]:
     """Join phrases from the left, in place. a's partners are seconds[edges[a]:edges[a + 1]]."""
     while start < stop:
-        token, second = (
-            tokens[uint64(start)],
-            tokens[uint64(start + 1)] if start + 1 < len(tokens) else END,
-        )
+        token = tokens[uint64(start)]
+        second = tokens[uint64(start + 1)] if start + 1 < len(tokens) else END
         start += 1
         if token >= 0 and edges[uint32(token)] < edges[uint32(token + 1)]:
             at = edges[token] + np.searchsorted(seconds[edges[token] : edges[token + 1]], second)
@@ -82,7 +80,9 @@ def _join_all(text: Text, phrases: Iterable[Phrase]) -> Text:
     return Text(text.tokens[:size], list(numbers), counts)
 
 
-def find_phrases(text: Text, settings: Settings, known: list[Phrase]) -> tuple[Text, list[Phrase]]:
+def find_phrases(
+    text: Text, settings: Settings, known: Sequence[Phrase]
+) -> tuple[Text, list[Phrase]]:
     """The text with its phrases joined by `_`, and the phrases, best first in each pass."""
     phrases: list[Phrase] = []
     for turn in range(1, settings.phrases + 1):

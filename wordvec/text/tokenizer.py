@@ -150,8 +150,7 @@ def _nltk_stop_words(name: str) -> list[str]:
 
 def is_stop_word(word: str, stop: Collection[str]) -> bool:
     """Whether a word is on the list in any case, or is a contraction of one that is."""
-    word = word.lower()
-    if word in stop or "'" not in word:
+    if not stop or (word := word.lower()) in stop or "'" not in word:
         return word in stop
     head, *tails = word.split("'")
     if head in ("", "n"):  # NLTK's tokenizer splits off 's and n't

@@ -1,4 +1,4 @@
-"""Shared negatives: which terms they give, and the tiles against the equations."""
+"""Shared negatives: which examples they give, and the tiles against the equations."""
 
 from collections import Counter
 
@@ -6,50 +6,33 @@ import numpy as np
 import pytest
 import reference
 from conftest import corpus_of
+from inside import cells_of, job_for, listed_examples, one_epoch
 from scipy.stats import chisquare
-from test_terms import plain_pairs, ragged
+from test_descent import in_textbook_steps
+from test_examples import plain_pairs, ragged
 
 import word2vec
 from wordvec.engine import chunks
 from wordvec.engine.chunks import Place
-from wordvec.models.skipgram import segments_in
+from wordvec.models import trainer_for
 from wordvec.settings import resolve
 
 RATE = 0.015  # at which any corpus may share
 
 
-def unpacked(engine, terms):
-    rows = engine.inputs.word[terms >> 40], engine.loss.blocks.word[terms >> 8 & 0xFFFFFF]
-    return np.column_stack([*rows, terms & 1, terms >> 32 & 255])
-
-
-def cells_of(engine, chunk):
-    """Round after round: the context words' terms, and the listed negatives."""
-    rounds = engine.list_terms(chunk, RATE)
-    for cell in np.arange(engine.count**2).reshape(engine.count, -1).T.ravel():
-        spans = rounds.cells[cell], rounds.shared[cell]
-        yield [unpacked(engine, rounds.terms[start:stop]) for start, stop in spans]
-
-
-def descend_cell(W1, W2, contexts, negatives, shift, nll):
-    def descend(terms):
-        each = []
-        reference.descend(W1, W2, terms[:, :3], RATE, shift, each)
-        np.add.at(nll, terms[:, 3], each)
-
-    tiles, done = -(-len(negatives) // 8), 0
-    for tile in range(tiles):
-        while done + 64 <= len(contexts) * tile / tiles:
-            descend(contexts[done : done + 64])
-            done += 64
-        centres, _, _, segments = negatives[tile::tiles].T
-        words = negatives[(tile + tiles * np.arange(8)) % len(negatives), 1]
-        H, V = W1[centres], W2[words]
-        scores = H @ V.T - (0 if shift is None else shift[words])
-        np.add.at(nll, segments, np.logaddexp(0, scores).sum(axis=1))
-        np.subtract.at(W1, centres, RATE * reference.sigmoid(scores) @ V)
-        np.subtract.at(W2, words, RATE * reference.sigmoid(scores).T @ H)
-    descend(contexts[done:])
+def descend_cell(W1, W2, contexts, negatives, bias, nll):
+    tiles, turns = -(-len(negatives) // 8), len(contexts) // 64 + 1
+    for turn in range(turns):
+        part = contexts[64 * turn :][:64]
+        np.add.at(nll, part[:, 3], in_textbook_steps(W1, W2, part, RATE, bias))
+        for tile in range(tiles * turn // turns, tiles * (turn + 1) // turns):
+            centres, _, _, segments, _ = negatives[tile::tiles].T
+            words = negatives[(tile + tiles * np.arange(8)) % len(negatives), 1]
+            H, V = W1[centres], W2[words]
+            scores = H @ V.T + bias[words]
+            np.add.at(nll, segments, np.logaddexp(0, scores).sum(axis=1))
+            np.subtract.at(W1, centres, RATE * reference.sigmoid(scores) @ V)
+            np.subtract.at(W2, words, RATE * reference.sigmoid(scores).T @ H)
 
 
 @pytest.mark.parametrize(
@@ -67,32 +50,28 @@ def test_tiles_follow_equations_59_and_61(monkeypatch, dim, loss, documents):
     monkeypatch.setattr(chunks, "FEWEST_CHUNKS", 1)
     corpus = corpus_of(ragged(documents=documents), unk="drop")
     options = {"dim": dim, "loss": loss, "negatives": 5, "share_negatives": True, "epochs": 1}
-    job = reference.job_for(corpus, scale=0.5 / dim**0.25, **options)
+    job = job_for(corpus, scale=0.5 / dim**0.25, **options)
     W1, W2, nll = job.W1.astype(float), job.W2.astype(float), []
-    twin, engine = reference.engine_for(job), reference.engine_for(job)
-    shift = None if loss == "negative" else twin.loss.shift[twin.loss.blocks.row]
+    twin, noise = trainer_for(job), corpus.counts**0.75 / (corpus.counts**0.75).sum()
+    bias = -np.log(5 * noise * len(noise)) * (loss == "nce")
     for chunk in twin.chunks(Place()):
-        losses = np.zeros(segments_in(chunk))
-        for contexts, negatives in cells_of(twin, chunk):
-            descend_cell(W1, W2, contexts, negatives, shift, losses)
+        losses = np.zeros(chunk.segments)
+        for contexts, negatives in cells_of(twin, chunk, RATE):
+            descend_cell(W1, W2, contexts, negatives, bias, losses)
         nll += losses.tolist()
-    reported = [engine.descend(chunk, RATE).segments for chunk in engine.chunks(Place())]
-    engine.copy_back()
+    reported = one_epoch(job, RATE)
     np.testing.assert_allclose([job.W1, job.W2], [W1, W2], rtol=0, atol=1e-4)
-    np.testing.assert_allclose(np.concatenate(reported), nll, rtol=1e-4)
+    np.testing.assert_allclose(reported, nll, rtol=1e-4)
 
 
 def test_contexts_stay_and_negatives_keep_their_number_and_their_distribution():
     corpus = corpus_of(ragged(documents=6000), min_count=30)
-    job = reference.job_for(corpus, negatives=5, share_negatives=True, epochs=1)
-    engine, words = reference.engine_for(job), corpus.words
-    cells = [cell for chunk in engine.chunks(Place()) for cell in cells_of(engine, chunk)]
-    contexts, negatives = map(np.vstack, zip(*cells, strict=True))
+    examples, words = listed_examples(corpus, RATE, negatives=5, share_negatives=True), corpus.words
+    contexts, negatives = (examples[examples[:, 2] == t] for t in (1, 0))
     expected = Counter()
     for (centre, word, _), n in plain_pairs(corpus, [-2, -1, 1, 2]).items():
         expected[centre, word, 1] += n
-    assert Counter((words[c], words[w], t) for c, w, t, _ in contexts) == expected
-    assert not negatives[:, 2].any()
+    assert Counter((words[c], words[w], t) for c, w, t, *_ in contexts) == expected
     assert 8 * len(negatives) == pytest.approx(5 * len(contexts), rel=0.002)
     owed = 5 * np.bincount(contexts[:, 0])
     assert (abs(8 * np.bincount(negatives[:, 0]) - owed) <= 6 * np.sqrt(owed)).all()

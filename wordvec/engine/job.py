@@ -1,0 +1,61 @@
+"""What any model is given in order to train."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from wordvec.engine.algorithm import Algorithm
+from wordvec.errors import log
+from wordvec.settings import Settings
+from wordvec.text.corpus import Corpus
+from wordvec.threads import Team
+
+_vocabulary: list[str] = []  # of the latest job
+
+
+def spell(words: int | Iterable[int]) -> str | list[str]:
+    """For debugging: the word at a place in the vocabulary that is being trained, or the words."""
+    return (
+        [_vocabulary[word] for word in words] if isinstance(words, Iterable) else _vocabulary[words]
+    )
+
+
+@dataclass
+class Job:
+    corpus: Corpus
+    settings: Settings
+    is_centre: np.ndarray  # for each word
+    table: np.ndarray  # from which negatives are drawn
+    algorithm: Algorithm
+    segment: int  # centre words to a line of nll.csv
+    parameters: dict[str, np.ndarray]  # W1, W2 and any that the model adds; the run saves them all
+    start: dict[str, str] | None = None  # what run.json says about --init-from
+    state: dict[str, np.ndarray] = field(default_factory=dict)  # what else a checkpoint needs
+
+    def __post_init__(self) -> None:
+        _vocabulary[:] = self.corpus.words
+        self.W1, self.W2 = self.parameters["W1"], self.parameters["W2"]
+        self.in_python = any(code.lacks_jit for code in self.algorithm.codes)
+        self.team = Team(1 if self.in_python else self.settings.threads)  # a debugger needs one
+
+    def announce_edits(self) -> None:
+        """Say what a student's edits mean for this training, and do without tiles if they must."""
+        settings, (window, listing, descent) = self.settings, self.algorithm.codes
+        own_step = settings.loss_kind.module or not settings.model_kind.predicts
+        used = {window: settings.model_kind.predicts, descent: not own_step}
+        used[listing] = not own_step and not settings.loss_kind.tree
+        for code in filter(lambda code: code.edited, self.algorithm.codes):
+            if not used[code]:
+                log.warning("This model does not use %s, so edits to it have no effect.", code.name)
+            elif code.lacks_jit:
+                slow = "%s has no @jit, so it runs as plain Python. That suits a small corpus."
+                log.warning(slow, code.lacks_jit[0])
+        if settings.share_negatives and (
+            edited := [c.name for c in (listing, descent) if c.edited]
+        ):
+            self.settings = replace(settings, share_negatives=False)
+            log.warning(
+                "Training without shared negatives, as they would bypass your edit to %s.",
+                " and ".join(edited),
+            )

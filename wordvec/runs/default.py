@@ -1,0 +1,25 @@
+"""The model that a query uses when it is given none."""
+
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from pathlib import Path
+from typing import TypeVar
+
+from wordvec.runs.folder import fingerprint
+from wordvec.runs.model import Model
+
+T = TypeVar("T")
+
+
+class DefaultModel:
+    """The run in a folder, which is read again if it changes."""
+
+    def __init__(self, folder: Path, load: Callable[..., Model]) -> None:
+        self.folder, self.load = folder, lru_cache(1)(lambda _: load(folder, context=False))
+
+    def __call__(self, given: Model | None) -> Model:
+        return self.load(fingerprint(self.folder)) if given is None else given
+
+    def for_step(self, step: Callable[..., T]) -> Callable[..., T]:
+        """The same function, with `model=` made optional."""
+        return wraps(step)(lambda *args, model=None, **more: step(*args, model=self(model), **more))
