@@ -21,11 +21,11 @@ import numpy as np
 
 from wordvec import models
 from wordvec.analysis import comparison, evaluation, plots, search, sentiment
-from wordvec.analysis.ratios import ratios as ratios
+from wordvec.analysis.ratios import ratios as ratios  # so that word2vec.ratios works
 from wordvec.cli import steps, trace
 from wordvec.cli.command import Command, run_command
 from wordvec.engine import Algorithm, Job, Progress, add_example, add_pair, jit, random_slot
-from wordvec.engine import spell as spell  # for debugging: print(spell(centre), spell(words))
+from wordvec.engine import spell as spell  # with @jit removed: print(spell(centre), spell(words))
 from wordvec.errors import InputError
 from wordvec.files import AnyPath, read_vectors, write_vectors
 from wordvec.runs import DefaultModel, Model, folder, record, results, warm_start
@@ -59,12 +59,13 @@ def loadData(
     counts = {word: n for word, n in text.counts.items() if not is_stop_word(word, text.stop_words)}
 
     # Problem 4: a word with too few occurrences becomes <UNK>.
+    # (`text.kept` is empty, but for the words of --init-from.)
     frequent = [word for word, n in counts.items() if n >= settings.min_count or word in text.kept]
     frequent = by_count([word for word in frequent if not is_unknown(word)], counts)
     vocabulary = Counter({word: counts[word] for word in frequent[: settings.max_vocab]})
     text.refuse_too_few(len(vocabulary), counts)
     rare = {word: n for word, n in counts.items() if word not in vocabulary}
-    stand_in = {}
+    stand_in = {}  # what each rare word becomes
     if settings.unk != "drop":
         for word, n in rare.items():
             stand_in[word] = unknown_class(word) if settings.unk == "classes" else UNK
@@ -80,7 +81,8 @@ def loadData(
 def negativeSampleTable(counts: Sequence[int] | np.ndarray) -> np.ndarray:
     """An alias table that gives each word with probability proportional to count ** 0.75.
 
-    It has a slot for each word: (threshold, own word, other word). `draw_negative` reads it.
+    The classic table gives a frequent word many slots. This one has a slot for each word, which it
+    may share with one other: (threshold, own word, other word). `draw_negative` reads it.
     """
     weights = np.asarray(counts, np.float64)
     if weights.ndim != 1 or not (weights >= 0).all() or not 0 < weights.sum() < np.inf:
@@ -102,13 +104,13 @@ def negativeSampleTable(counts: Sequence[int] | np.ndarray) -> np.ndarray:
 
 @jit
 def draw_negative(table: np.ndarray, rng: Any, context: int) -> int:
-    """A random word from the table, other than the context word."""
+    """A random word from the table, other than the context word. `rng` is the random state."""
     for _ in range(100):
-        slot, coin = random_slot(table, rng)
-        word = table[slot, 1 if coin < table[slot, 0] else 2]
+        slot, coin = random_slot(table, rng)  # the coin is a random number below 2**32
+        word = table[slot, 1 if coin < table[slot, 0] else 2]  # under the threshold: its own word
         if word != context:
             return word
-    return 1 if context == 0 else 0  # the table holds hardly any other word
+    return 1 if context == 0 else 0  # after 100 tries, the most frequent other word
 
 
 # ---- The training examples: the window and the negative samples ----------------------------------
@@ -121,7 +123,8 @@ def context_pairs(
     """Pair each centre word with each word in its window. `offsets` is the assignment's C.
 
     `centre.word` stands at `centre.position` in the text. Its window ends with its document, and so
-    holds `centre.before` words before it and `centre.after` words after it.
+    holds `centre.before` words before it and `centre.after` words after it. (A variation that needs
+    chance can use np.random, or pass `rng` to `draw_negative` or `random_slot`.)
     """
     for centre in centres:
         for offset in offsets:
@@ -136,7 +139,7 @@ def list_examples(
     """Each pair gives one example with t = 1, and some negative samples with t = 0."""
     for pair in pairs:
         add_example(examples, pair, pair.context, t=1)
-        avoid = -1 if nce else pair.context  # under --loss nce, any word may be drawn
+        avoid = -1 if nce else pair.context  # noise-contrastive estimation may draw any word
         for _ in range(negatives):
             add_example(examples, pair, draw_negative(table, rng, avoid), t=0)
 
@@ -155,8 +158,8 @@ def performDescent(
 ) -> np.ndarray:
     """One step for a centre word, which changes W1 and W2 in place. Returns each example's loss.
 
-    t[j] is 1 if words[j] is a context word, and 0 if it is a negative sample. Training passes up to
-    16 of them at a time, in any mix, and a word may be there twice.
+    t[j] is 1 if words[j] is a context word, and 0 if it is a negative sample. In training, a call
+    has 1 to 16 words. Any number of them may be context words, and a word may come twice.
     """
     h = W1[centre].copy()
     scores = W2[words] @ h  # v' · h
@@ -164,7 +167,8 @@ def performDescent(
     W1[centre] -= (rate * errors) @ W2[words]  # equation 61: h ← h - η Σ e v', with v' as it was
     for j in range(len(words)):
         W2[words[j]] -= rate * errors[j] * h  # equation 59: v' ← v' - η e h, with h as it was
-    return np.logaddexp(0, scores) - t * scores  # equation 1: -log σ(score), or -log σ(-score)
+    # Equation 1: -log σ(-score) is log(1 + exp(score)), and -log σ(score) is that minus the score.
+    return np.logaddexp(0, scores) - t * scores
 
 
 # ---- Task 1: training ----------------------------------------------------------------------------
@@ -207,22 +211,25 @@ def trainer(
     job = prepare(corpus, old, **options)
     settings = job.settings
 
+    # `team` is the threads. `progress` shows the loss, stops a divergence, and keeps checkpoints.
     with job.team, Progress(job, output_dir, resume) as progress:
-        if settings.model_kind.predicts:
+        if settings.model_kind.predicts:  # as all do but GloVe and the SVD
             learner = models.trainer_for(job)  # skip-gram, unless the flags ask for another
             first, last = settings.learning_rate, settings.min_learning_rate
             for epoch in range(len(progress.epoch_ends), settings.epochs):
-                for chunk in learner.chunks(progress.place):  # the next stretch of the text
-                    rate = first + (last - first) * (epoch + chunk.middle) / settings.epochs
+                for chunk in learner.chunks(progress.place):  # the text, a stretch at a time
+                    done = (epoch + chunk.middle) / settings.epochs  # from 0 to 1
+                    rate = first + (last - first) * done
                     # This runs context_pairs, list_examples and performDescent, on all threads.
                     loss = learner.descend(chunk, rate)
-                    # Optional Task 4: the summed loss of each 10,000 centre words.
+                    # Optional Task 4: the summed loss of each 10,000 centre words. The chunk's
+                    # first sum goes on from the centre words that came before it.
                     for line, nll in enumerate(loss.sums, chunk.start.centres // LOSS_EVERY):
                         progress.nll[line] += nll
                     progress.record(chunk, loss, learner.copy_back)
-            learner.copy_back()
+            learner.copy_back()  # from its working copies, to job.W1 and job.W2
         else:
-            models.fit_counts(job, progress)  # GloVe and the SVD
+            models.fit_counts(job, progress)
 
     run = progress.finish(time.perf_counter() - began)  # the loss curve, and what run.json says
     model = Model(corpus.words, models.word_vectors(job.W1, job.W2, settings), job.W2, run)
@@ -296,7 +303,10 @@ def getneighbors(
 def analogy(
     a: str, b: str, c: str, top: int = 10, *, method: str = "cosadd", model: Model | None = None
 ) -> list[tuple[str, float]]:
-    """a is to b as c is to what? The words nearest to b - a + c, other than those three."""
+    """a is to b as c is to what? The words nearest to b - a + c, other than those three.
+
+    "Nearest" is by cosine (`cosadd`), by a product of three cosines (`cosmul`), or `euclidean`.
+    """
     model = default_model(model)
     rows = [model.row(word) for word in (a, b, c)]
     search.check_method(method)

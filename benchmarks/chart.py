@@ -11,7 +11,7 @@ PROGRAMS = {"ours": COLOURS[0], "pWord2Vec": "0.45", "gensim": "0.72"}
 
 
 def whole_seconds() -> dict[str, dict[str, float]]:
-    """For each workload on the Wikipedia text, each program's median for the whole command."""
+    """For each workload on the Wikipedia text, each program's fastest whole command."""
     section = (
         (DOCS / "benchmarks.md")
         .read_text(encoding="utf-8")

@@ -2,7 +2,6 @@
 
 import argparse
 import heapq
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -101,11 +100,11 @@ def main() -> None:
                     times[variant].append(
                         measure.train(run, *flags, "--threads", threads, env=env).training
                     )
-            two = statistics.median(times["2 threads"])
+            two = min(times["2 threads"])
             measure.row(
                 preset,
                 *(
-                    f"{measure.spread(own)}, {two / statistics.median(own):.0%} of the speed"
+                    f"{measure.spread(own)}, {two / min(own):.0%} of the speed"
                     for own in times.values()
                 ),
             )

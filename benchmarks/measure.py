@@ -2,7 +2,6 @@
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -108,13 +107,11 @@ def quality(model: Model, half: int | None = None) -> list[float]:
 
 
 def spread(values: Sequence[float]) -> str:
-    """The median, and the range if there are several."""
-    middle = statistics.median(values)
-    if np.isnan(middle):
+    """The fastest time, and the slowest if there are several."""
+    if np.isnan(fastest := min(values)):
         return ""
-    digits = 2 if middle < 10 else 1
-    extent = f" ({min(values):.{digits}f}–{max(values):.{digits}f})" if len(values) > 1 else ""
-    return f"{middle:.{digits}f}{extent}"
+    digits = 2 if fastest < 10 else 1
+    return f"{fastest:.{digits}f}" + f" ({max(values):.{digits}f})" * (len(values) > 1)
 
 
 def row(*cells: Any) -> None:

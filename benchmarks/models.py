@@ -1,4 +1,4 @@
-"""Every model's scores, time and memory on one corpus, and at other widths and windows."""
+"""Every model's scores, time and memory on one corpus, and at other dimensions and windows."""
 
 import argparse
 import tempfile

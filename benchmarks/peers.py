@@ -2,7 +2,6 @@
 
 import argparse
 import shutil
-import statistics
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -150,7 +149,7 @@ def run_workload(workload: str, args: argparse.Namespace, work: Path) -> None:
         cells = []
         for field in ("training", "whole"):
             theirs_, mine = ([getattr(t, field) for t in runs] for runs in (own, timings["ours"]))
-            ratio = statistics.median(theirs_) / statistics.median(mine)
+            ratio = min(theirs_) / min(mine)
             cells += [measure.spread(theirs_), "" if np.isnan(ratio) else f"{ratio:.2f}"]
         measure.row(
             name,

@@ -59,6 +59,11 @@ def test_a_bad_index_raises_and_changes_nothing(centre, words):
     assert (both == matrices(3)).all()
 
 
+def test_too_few_labels_raise():
+    with pytest.raises(ValueError, match="a label for each"):
+        word2vec.performDescent(*matrices(3), 0, np.array([1, 2]), np.array([1]), 0.05)
+
+
 def in_registers(W1, W2, examples, rate, bias=None):
     """Apply (centre, word, t) as one cell: the new W1 and W2, and the summed loss."""
     dim = W1.shape[1]

@@ -98,7 +98,8 @@ def test_the_three_ways_agree(options, caplog):
     assert not caplog.messages
     assert_same(train(edited(body(TEXTBOOK)), **options), expected)
     assert_same(train(edited(without_jit("performDescent")), **options), expected)
-    assert ["ordinary arrays" in caplog.messages[0], "plain Python" in caplog.messages[1]] == [1, 1]
+    assert caplog.text.count("ordinary arrays") == caplog.text.count("plain Python") == 1
+    assert ("rows have 18 numbers" in caplog.text) == (options == {"loss": "nce"})
 
 
 @pytest.mark.parametrize("options", [{}, {"model": "cbow"}, {"share_negatives": True}], ids=str)
@@ -123,6 +124,9 @@ def test_code_that_mixes_float32_with_float64_compiles():
         (("W2[words[j]] -= rate", "v = W2[words[j]]\n        v -= 2 * rate"), True),
         (after_errors("errors = np.maximum(errors, -0.1) * errors[-1]"), True),
         (after_errors("v = W2[words]; W2[words[0]] *= 0.5; W1[centre] -= errors @ v / 9"), False),
+        (after_errors("errors = errors * (centre == 1)"), False),
+        (after_errors("errors = errors * (words[0] != words[-1])"), False),
+        (after_errors("errors = errors * (2 if centre else 1)"), False),
         (after_errors("old = h; old *= 0.5"), False),
         (after_errors("W1[centre] = h + 0.001"), False),  # which would fill the padding
         (after_errors("errors = errors * (centre % 2)"), False),  # which needs the word's number
@@ -134,6 +138,38 @@ def test_compiled_code_means_what_it_means_in_numpy(change, in_registers, caplog
     assert bool(caplog.messages) != in_registers
     assert_same(compiled, train(edited(change, without_jit("performDescent"))))
     assert abs(compiled.W1 - train(word2vec).W1).max() > 1e-4
+
+
+def test_print_works_in_compiled_code(capfd):
+    module = edited(after_errors("print(centre, words, len(h), h * 0)"))
+    train(module, ["cat dog"], dim=2, epochs=1, negatives=1)
+    out, err = capfd.readouterr()
+    lines = sorted(out.replace("-", " ").splitlines())
+    assert [line[:7] for line in lines] == ["0 [0] 2", "0 [1] 2", "1 [0] 2", "1 [1] 2"] and not err
+
+
+@pytest.mark.parametrize(
+    "names", [["performDescent"], ["performDescent", "sigmoid", "context_pairs"]]
+)
+def test_numbas_own_decorator_trains_and_traces(names, topics):
+    own = [(f"@jit\ndef {name}(", f"@numba.jit(nopython=True)\ndef {name}(") for name in names]
+    module = edited(("import sys\n", "import sys, numba\n"), *own)
+    assert_same(train(module), train(word2vec))
+    with pytest.raises(SystemExit, match="0"):
+        module.main(["--trace", "--corpus", "topics.txt"])
+
+
+def test_a_decorator_on_top_of_jit_is_not_passed_over():
+    still = (
+        "import functools\ndef still(f):\n    return functools.wraps(f)(lambda *a: f(*a[:5], 0))\n"
+    )
+    module = edited(("@jit\ndef performDescent", f"{still}@still\n@jit\ndef performDescent"))
+    assert not train(module).W2.any()
+
+
+def test_a_wrong_result_is_named_in_plain_python_too():
+    with pytest.raises(InputError, match="a loss for each"):
+        train(edited(("- t * scores", "@ t"), without_jit("performDescent")))
 
 
 def test_in_plain_python_the_docs_line_prints_every_example_in_words(capsys):
@@ -274,6 +310,7 @@ def test_the_classic_table_trains_too():
     ("change", "said"),
     [
         (after_errors("errors = erors * 2"), r"line \d+: errors = erors \* 2\n.*not defined"),
+        (after_errors("print(spell(words))"), r"line \d+: print\(spell"),
         (after_errors("breakpoint()"), r"line \d+: breakpoint\(\)\n"),
         (after_errors("print(f'{rate:.2f}')"), r"line \d+: print.*\n.*f-strings"),
         (after_errors("np.linalg.norm(W2, axis=1)"), r"line \d+: np.lin(?s:.*)argument 'axis'"),

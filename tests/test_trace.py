@@ -59,6 +59,11 @@ def test_with_another_models_run_it_starts_afresh_and_says_so(cli, topics, flags
         assert "starting weights" in out and len(list(steps(out))) == 3
 
 
+def test_other_text_rules_set_the_run_aside(cli, trained):
+    out = cli("--trace --min-count 1").out
+    assert "starting weights" in out and "vocabulary of 174" in out
+
+
 @pytest.mark.parametrize("line", ["--trace 0", "--trace 10001", "--trace --loss nce"])
 def test_wrong_usage(cli, line):
     assert line.split()[-2] in cli(line, 2).err

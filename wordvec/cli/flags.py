@@ -68,13 +68,13 @@ OPTIONS: dict[str, tuple[str, tuple[str, ...], str, dict[str, Any]]] = {
     "text_column": (
         "Files",
         ("train", "trace", "ratios", "sentiment"),
-        "by name or number (default: the plain choice)",
+        "by name or number (default: the column named text, or else the one with sentences)",
         {"metavar": "NAME"},
     ),
     "label_column": (
         "Files",
         ("sentiment",),
-        "by name or number (default: the plain choice)",
+        "by name or number (default: the column with a name such as label or score)",
         {"metavar": "NAME"},
     ),
     "encoding": (

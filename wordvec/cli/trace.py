@@ -1,6 +1,7 @@
 """`--trace`: the first steps of skip-gram, in words, by the functions of word2vec.py."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -8,22 +9,22 @@ import numpy as np
 
 from wordvec.cli.command import Command
 from wordvec.cli.flags import READING, TRACED
+from wordvec.engine.algorithm import run_in_python
 from wordvec.engine.chunks import FIRST_CHUNK, Place, Window, chunks
 from wordvec.engine.examples import output_of
 from wordvec.engine.job import Job
 from wordvec.engine.objectives import Sampled
 from wordvec.runs.model import Model
 from wordvec.runs.warm_start import has_true_context
-from wordvec.settings import Settings
+from wordvec.settings import TEXT, Settings
 
 
 def arguments(command: Command, load_model: Callable[..., Model]) -> dict[str, Any]:
     """Those of `loadData`. The saved run is gone on from, if it is plain skip-gram's."""
     traced = {*command.source, *READING, *TRACED}
     options = {name: value for name, value in command.saved_corpus().items() if name in traced}
-    if (command.output / "run.json").exists() and (
-        command.args.train or not {"preset", "dim"} & options.keys()
-    ):
+    afresh = not command.args.train and command.options.keys() & {*TEXT, "preset", "dim"}
+    if (command.output / "run.json").exists() and not afresh:
         if has_true_context(saved := load_model(command.output), Settings()):
             return options | {"init_from": saved}
         print(f"The run in {command.output} has no W and W' of skip-gram with negative sampling.")
@@ -51,7 +52,7 @@ def _examples(job: Job) -> Iterator[tuple[int, list[int], np.ndarray]]:
 def walk(job: Job, count: int, sigmoid: Callable[[Any], Any]) -> None:
     """Train the job's own matrices on so many centre words, a step for each, and print it all."""
     W1, W2, names, rate = job.W1, job.W2, job.corpus.words, job.settings.learning_rate
-    descend = job.algorithm.descent.function
+    descend = partial(run_in_python, job.algorithm.descent.step_in_python, W1, W2)
     for number, (place, around, examples) in enumerate(islice(_examples(job), count), 1):
         centre, words, t = around[place], output_of(examples), (examples & 1).astype(np.float32)
         shown = (f"[{names[w]}]" if i == place else names[w] for i, w in enumerate(around))
@@ -61,7 +62,8 @@ def walk(job: Job, count: int, sigmoid: Callable[[Any], Any]) -> None:
         for word, label, score in zip(words, t, W2[words] @ W1[centre], strict=True):
             role, error = "context" if label else "negative", sigmoid(score) - label
             print(f"  {role:9} {names[word]:{width}} {label:2.0f} {score:9.5f} {error:8.4f}")
-        before = np.sum(descend(W1, W2, centre, words, t, rate))
-        # A second step, on copies of the rows, reports the loss that the first has left.
-        after = np.sum(descend(W1[[centre]], W2[words], 0, np.arange(len(words)), t, rate))
+        before = np.sum(descend(centre, words, t, rate))
+        stepped = W1[centre].copy(), W2[words]
+        after = np.sum(descend(centre, words, t, rate))  # a second step reports it, and is undone
+        W1[centre], W2[words] = stepped
         print(f"Loss: {before:.5f} before the step at rate {rate:g}, and {after:.5f} after it.")

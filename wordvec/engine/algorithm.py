@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from wordvec.engine.diagnosis import explain
+from wordvec.engine.diagnosis import MUST_RETURN, explain
 from wordvec.errors import InputError
-from wordvec.simd.jit import Function, compiled, fingerprint, reachable, references
+from wordvec.simd.jit import Function, compiled, fingerprint, reachable, references, unwrapped
 from wordvec.simd.llvm import stack_integers
 
 # A hash of the statements of each function as we ship it. A test prints these if they are stale.
@@ -40,6 +40,8 @@ def jit(function: Function | None = None, **numba_options: Any) -> Any:
         for name in given.keys() & {"centre", "words"}:
             if np.any(np.less(given[name], 0)):  # which NumPy would count from the end
                 raise IndexError(f"{name} is {given[name]}, but words are numbered from 0.")
+        if given.keys() >= {"words", "t"} and len(given["words"]) != len(given["t"]):
+            raise ValueError("t must have a label for each of words.")
         with np.errstate(over="ignore"):  # exp may reach infinity, and then σ is rightly 0
             return function(*args, **named)
 
@@ -58,8 +60,10 @@ class Code:
             f for f in reachable(function) if not str(f.__module__).startswith("wordvec.")
         ]
         used = [function, *(value for part in self.parts for value in references(part).values())]
-        marked = [value.py_func for value in used if hasattr(value, "py_func")]
+        marked = [unwrapped(value) for value in used if unwrapped(value) is not value]
         self.lacks_jit = [part.__name__ for part in self.parts if part not in marked]
+        names = {name for part in self.parts for name in part.__code__.co_names}
+        self.shows_values = bool(names & {"print", "repr", "str"})
         sources = (getattr(part, "source", "") for part in self.parts)
         self.trees: list[Any] = [ast.parse(code).body[0] if code else None for code in sources]
         self.edited = bool(self.lacks_jit) or self.digest() not in SHIPPED.values()
@@ -92,12 +96,19 @@ class Code:
             return self.explaining()(partial(compiled(seeded, checked=True)))
         return compiled(with_rng)
 
+    def step_in_python(self, W1: Any, W2: Any, centre: int, words: Any, t: Any, rate: Any) -> Any:
+        """Call `performDescent` as plain Python, and check what it returns."""
+        losses = unwrapped(self.function)(W1, W2, centre, words, t, rate)
+        if np.shape(losses) != np.shape(words):
+            raise InputError(f"{self.name} {MUST_RETURN}")
+        return losses
+
     @contextmanager
     def explaining(self) -> Iterator[None]:
         """Turn what the compiler or the compiled code raises into a few lines."""
         try:
             yield
-        except MemoryError:
+        except (InputError, MemoryError):
             raise
         except Exception as error:
             raise InputError(explain(error, self.parts)) from error

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numba import int32
 
+from wordvec.engine.diagnosis import MUST_RETURN
 from wordvec.engine.examples import SAFE_STEP, at, input_of, output_of, segment_of
 from wordvec.simd.jit import Function
 from wordvec.simd.lanes import load_lanes, store_lanes
@@ -93,7 +94,7 @@ def on_arrays(perform: Function) -> Function:
             )
             set_bias(W1, W2, own, 0, len(own), bias, 0)
             if len(losses) != len(own):
-                raise ValueError("it must return a loss for each of `words`")
+                raise ValueError(MUST_RETURN)
             for j in range(len(own)):
                 sums[segment_of(own[j])] += losses[j]
             start += len(own)

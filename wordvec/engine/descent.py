@@ -24,6 +24,11 @@ from wordvec.simd.jit import Function, compiled
 from wordvec.simd.sealed import gathers_at_once
 from wordvec.simd.vector import Matrix
 
+NCE_COLUMN = (
+    "Under --loss nce, rows have %d numbers: the last is 1 in h, and the word's bias in v'. "
+    "%s must count it in each score, and leave it out of any norm."
+)
+
 
 class Bias(NamedTuple):
     """What NCE adds to the score of each output row, by way of one more column in the matrices."""
@@ -40,6 +45,8 @@ class Descent:
         biased = job.settings.loss_kind.normalised
         self.dim = job.settings.dim + biased
         self.dtype: Any = np.float32 if self.code.lacks_jit else None
+        if biased and self.code.edited:
+            log.warning(NCE_COLUMN, self.dim, self.code.name)
         if not self.code.edited:
             apply = on_register_rows(self.code.function)
             self.worker = compiled(cell_worker(apply))
@@ -53,8 +60,8 @@ class Descent:
         Numba mixes float32 with float64, as from np.zeros or 1.0, less freely than NumPy does.
         Such code may compile if all is float64.
         """
-        ways = [None] if gathers_at_once(self.code.trees[0], argument=3) else []
-        for self.dtype in [*ways, np.float32, np.float64]:
+        fits_rows = gathers_at_once(self.code.trees[0], argument=3) and not self.code.shows_values
+        for self.dtype in [None] * fits_rows + [np.float32, np.float64]:
             empty = plan_rounds(np.zeros(SLACK, np.int64), np.zeros((1, 1, 1, 2), np.int64), 0, 1)
             apply = (on_arrays if self.dtype else on_register_rows)(self.code.function)
             worker = compiled(cell_worker(_seeded(apply)), checked=True)
@@ -64,16 +71,16 @@ class Descent:
                 break
         if self.dtype:
             self.check_shapes()
-            slower = "%s is compiled for ordinary arrays, which is slower than register rows."
+            slower = "%s is compiled for ordinary arrays, which is slower; see docs/training.md."
             log.warning(slower, self.code.name)
 
     def check_shapes(self) -> None:
         """Try the code in NumPy, as Numba lets `a -= b` read past the end of a shorter b."""
         W1, W2 = np.zeros((2, 3, self.dim), self.dtype)
-        step = W1, W2, 0, np.arange(3), np.array([1, 0, 0], self.dtype), 0.05
+        step = W1, W2, 0, np.arange(3), np.array([1, 0, 0], self.dtype), self.dtype(0.05)
         other_errors = suppress(ArithmeticError, AssertionError, IndexError)
         with self.code.explaining(), other_errors, redirect_stdout(None), np.errstate(all="ignore"):
-            run_in_python(self.code.function, *step)
+            run_in_python(self.code.step_in_python, *step)
 
     def zeros(self, rows: int) -> Any:
         """A matrix of the kind that this way works on."""
@@ -84,7 +91,7 @@ class Descent:
         working = [np.ascontiguousarray(W, self.dtype) if self.dtype else W for W in (W1, W2)]
         rate, extra = (self.dtype or np.float32)(rate), (bias, seed) if self.code.edited else bias
         if self.code.lacks_jit:
-            apply = _seeded(on_arrays(self.code.function))
+            apply = _seeded(on_arrays(self.code.step_in_python))
             for turn, block in product(range(len(grid.state)), repeat=2):
                 cell = grid.examples, grid.spans[block, turn], rate, grid.losses[block]
                 run_in_python(apply, *working, *cell, extra)

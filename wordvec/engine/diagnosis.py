@@ -9,15 +9,15 @@ from typing import Any
 
 import numba
 
+MUST_RETURN = "must return an array, with a loss for each of `words`."
+
 
 def explain(error: Exception, functions: list[Any]) -> str:
     """The line, the cause and the cure of an error in the first function, or in its helpers."""
     name, text = functions[0].__name__, re.sub(r"\x1b\[\d+m", "", str(error))
     frames = [(f.filename, f.lineno or 0) for f in traceback.extract_tb(error.__traceback__)]
     compiling = any(Path(numba.__file__).parent in Path(file).parents for file, _ in frames)
-    lines = [
-        line.strip() for line in text.splitlines() if not line.startswith("Failed in nopython")
-    ]
+    lines = [line.strip() for line in text.splitlines() if not line.startswith("Failed in ")]
     cause = [line for line in lines[:1] if not line.startswith("No implementation")]
     cause += [line.replace(">>>", "Numba has no") for line in lines if line.startswith(">>>")][:1]
     cause += [line for line in lines[1:] if re.match(r"\w+Error: ", line)][:1]
@@ -31,7 +31,7 @@ def explain(error: Exception, functions: list[Any]) -> str:
         if code.co_filename.endswith(file) and any(int(line) == n for *_, n in code.co_lines())
     ]
     if compiling and not where and re.search(r">>> (len|getitem)\(", text):
-        cause = ["It must return an array, with a loss for each of `words`."]
+        cause = [f"It {MUST_RETURN}"]
     return "\n".join(
         [
             f"{name} {'does not compile' if compiling else 'failed'}.",

@@ -36,8 +36,9 @@ class Job:
     def __post_init__(self) -> None:
         _vocabulary[:] = self.corpus.words
         self.W1, self.W2 = self.parameters["W1"], self.parameters["W2"]
-        self.in_python = any(code.lacks_jit for code in self.algorithm.codes)
-        self.team = Team(1 if self.in_python else self.settings.threads)  # a debugger needs one
+        # Prints and a debugger need a single thread, and no progress bar that writes over them.
+        self.debugging = any(code.lacks_jit or code.shows_values for code in self.algorithm.codes)
+        self.team = Team(1 if self.debugging else self.settings.threads)
 
     def announce_edits(self) -> None:
         """Say what a student's edits mean for this training, and do without tiles if they must."""

@@ -47,7 +47,7 @@ class Progress:
     def __enter__(self) -> Self:
         has_epochs = not why_unused("epochs", self.job.settings)
         shown = meter.isEnabledFor(logging.INFO) and sys.stderr.isatty()
-        if shown and has_epochs and not self.job.in_python:  # it would write over a debugger
+        if shown and has_epochs and not self.job.debugging:
             from tqdm import tqdm
 
             layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} to go{postfix}"

@@ -24,9 +24,15 @@ LIBRARIES = {"numpy", "numba", "scipy", *sys.stdlib_module_names}  # whose calls
 _compiled: dict[str, Any] = {}
 
 
+def unwrapped(value: Any) -> Any:
+    """What a @jit of ours or of Numba's was put on. Anything else stays, even a wrapper of that."""
+    inner = getattr(value, "py_func", value)
+    return inner if getattr(value, "__wrapped__", inner) is inner else value
+
+
 def python_function(value: Any) -> Any:
     """The function of ours or of the user's that this value is or wraps. Else None."""
-    function = getattr(value, "py_func", value)
+    function = unwrapped(value)
     ours = isinstance(function, FunctionType) and not _is_library(function.__module__)
     return function if ours else None
 
@@ -65,7 +71,7 @@ def reachable(*functions: Any) -> list[Any]:
 
 def _describe(value: Any) -> Any:
     """Something whose repr is the same in any process, and changes if the value does."""
-    value = getattr(value, "py_func", value)
+    value = unwrapped(value)
     if function := python_function(value):
         return function.__name__, function.__code__.co_code
     if isinstance(value, CodeType):
@@ -130,7 +136,7 @@ def _copy(function: Any, mark: str, checked: bool, copies: dict[Any, Any]) -> An
             elif isinstance(value, ModuleType) and not _is_library(value.__name__):
                 value = ModuleType(f"{value.__name__}_{mark}")  # filled by the later references
             else:
-                value = getattr(value, "py_func", value)
+                value = unwrapped(value)
             (vars(scope[owner[0]]) if owner else scope)[name] = value
         for name, cell in cells.items():
             cell.cell_contents = scope[name]
