@@ -312,7 +312,7 @@ def test_the_classic_table_trains_too():
         (after_errors("errors = erors * 2"), r"line \d+: errors = erors \* 2\n.*not defined"),
         (after_errors("print(spell(words))"), r"line \d+: print\(spell"),
         (after_errors("breakpoint()"), r"line \d+: breakpoint\(\)\n"),
-        (after_errors("print(f'{rate:.2f}')"), r"line \d+: print.*\n.*f-strings"),
+        (after_errors("print(f'{rate:.2f}')"), r"line \d+: print.*\n.*(f-strings|FORMAT)"),
         (after_errors("np.linalg.norm(W2, axis=1)"), r"line \d+: np.lin(?s:.*)argument 'axis'"),
         (after_errors("W1[centre] -= errors"), r"line \d+: W1\[centre\] -= errors\n.*broadcast"),
         (after_errors("errors = errors * errors[16]"), "out of bounds"),

@@ -122,3 +122,16 @@ def test_sharing_is_as_steady_as_not_sharing(kind, rate):
     shared, own = (word2vec.trainer(corpus, share_negatives=share) for share in (True, False))
     assert abs(shared.W1).max() < 2 * abs(own.W1).max()
     assert expected_loss(corpus, shared) < 1.02 * expected_loss(corpus, own)
+
+
+@pytest.mark.parametrize("dim", [17, 100])
+def test_tiles_give_the_same_bytes_in_the_registers_of_avx2_and_of_avx512(monkeypatch, dim):
+    """LLVM splits a vector that the processor lacks, so both can run anywhere."""
+    corpus, results = corpus_of(ragged(), unk="drop"), set()
+    for wide in (False, True):
+        monkeypatch.setattr("wordvec.simd.tile.has_avx512", lambda _, wide=wide: wide)
+        monkeypatch.setattr("wordvec.simd.jit._package_hash", lambda wide=wide: f"wide{wide}")
+        job = job_for(corpus, scale=0.1, dim=dim, negatives=5, share_negatives=True, epochs=1)
+        one_epoch(job, RATE)
+        results.add(job.W1.tobytes() + job.W2.tobytes())
+    assert len(results) == 1
