@@ -233,7 +233,7 @@ def trainer(
 
     run = progress.finish(time.perf_counter() - began)  # the loss curve, and what run.json says
     model = Model(corpus.words, models.word_vectors(job.W1, job.W2, settings), job.W2, run)
-    return model if old is None else warm_start.with_old_words(old, model)
+    return default_model.remember(model if old is None else warm_start.with_old_words(old, model))
 
 
 # ---- Task 2 and Problem 5: saving and loading ----------------------------------------------------
@@ -244,6 +244,7 @@ def save_model(model: Model, output_dir: AnyPath = OUTPUTS) -> None:
 
     A different run that the folder holds moves to history/ there, with its results.
     """
+    record.refuse_unsavable(model)
 
     def write(staging: Path) -> None:
         began = time.perf_counter()
@@ -269,6 +270,12 @@ def load_model(
 
     `limit` keeps just the first words. Queries need no W', which `context=False` leaves unread.
     """
+    return default_model.remember(read_model(path, limit, encoding, context))
+
+
+def read_model(
+    path: AnyPath, limit: int | None = None, encoding: str | None = None, context: bool = True
+) -> Model:
     path = Path(path)
     if path.is_file() or (path.suffix and not path.exists()):
         return Model(*read_vectors(path, limit, encoding), path=path)
@@ -276,16 +283,17 @@ def load_model(
         model = Model(*read_vectors(path / "savedW1.data", limit), path=path)
         if (path / "run.json").exists():
             model.run = record.read_run(path)
-            if context and limit is None:
-                model.W2 = record.read_context(path, model.run.settings, model.words)
+        if context and limit is None:
+            model.W2 = record.read_context(path, model)
     return model
 
 
 def as_model(given: Model | AnyPath | None) -> Model | None:
-    return given if given is None or isinstance(given, Model) else load_model(given)
+    return given if given is None or isinstance(given, Model) else read_model(given)
 
 
-default_model = DefaultModel(OUTPUTS, load_model)  # for a query that is given no `model=`
+# A query with no `model=` uses the one last trained or loaded, or else the run in outputs/.
+default_model = DefaultModel(OUTPUTS, read_model)
 
 
 # ---- Problems 6 to 8: neighbours and analogies ---------------------------------------------------
@@ -297,7 +305,7 @@ def getneighbors(
     """The `top` words whose vectors have the highest cosine with this word's, best first."""
     model = default_model(model)
     row = model.row(word)
-    return search.nearest(model, model.W1[row], top, skip=[row])
+    return search.nearest(model, model[word], top, skip=[row])
 
 
 def analogy(
@@ -313,7 +321,7 @@ def analogy(
     if method == "cosmul":
         return search.by_cosmul(model, rows, top)
     raw = method == "euclidean"  # which keeps the vectors' lengths, where cosadd makes each 1
-    man, king, woman = model.W1[rows] if raw else model.unit(rows)
+    man, king, woman = model[a, b, c] if raw else model.unit(rows)
     return search.nearest(model, king - man + woman, top, skip=rows, raw=raw)
 
 
@@ -351,7 +359,7 @@ export = default_model.for_step(results.export)
 
 def compare(*paths: AnyPath, **options: Any) -> comparison.Comparison:
     """Saved runs side by side."""
-    return comparison.compare([load_model(path, context=False) for path in paths], **options)
+    return comparison.compare([read_model(path, context=False) for path in paths], **options)
 
 
 # ---- The command line ----------------------------------------------------------------------------
@@ -373,7 +381,7 @@ def run_steps(command: Command) -> None:
         model = load_model(saved, limit=args.limit, encoding=args.encoding, context=False)
 
     if args.trace:
-        reading = trace.arguments(command, load_model)
+        reading = trace.arguments(command, read_model)
         trace.walk(prepare(loadData(**reading), reading.get("init_from")), args.trace, sigmoid)
     if args.lookup:
         steps.lookup(command, model)

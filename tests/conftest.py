@@ -56,6 +56,7 @@ def script(*args, path=ROOT / "word2vec.py", **options):
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(word2vec.default_model, "latest", None)
 
 
 @pytest.fixture

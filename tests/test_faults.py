@@ -4,6 +4,7 @@ import errno
 import gc
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -47,15 +48,48 @@ def test_files_from_another_program_are_kept_too(cli, topics):
     assert [p.read_bytes() for p in Path("outputs/history").glob("*/*")] == [b"\x80binary"]
 
 
-def test_an_edited_result_is_kept_and_an_unedited_one_is_replaced(cli, trained):
-    cli("--neighbors cat")
-    cli("--neighbors dog")
-    assert not Path("outputs/history").exists()
-    edited = write(
-        "outputs/prob7output.txt", files()["prob7output.txt"] + b"My notes."
-    ).read_bytes()
-    cli("--neighbors red")
-    assert [p.read_bytes() for p in Path("outputs/history").glob("*/*")] == [edited]
+def test_a_result_that_is_replaced_by_a_different_one_is_kept_once(cli, trained):
+    cli("--neighbors")
+    ten = files()["prob7output.txt"]
+    assert "kept" not in cli("--neighbors").out
+    assert "is kept as" in cli("--neighbors cat").out
+    edited = write("outputs/prob7output.txt", files()["prob7output.txt"] + b"Notes.").read_bytes()
+    for line in ("--neighbors", "--neighbors dog"):
+        cli(line)
+    assert os.listdir("outputs/history") == ["replaced"]
+    assert sorted(files("outputs/history/replaced").values()) == sorted([ten, edited])
+
+
+def test_the_words_of_a_comparison_do_not_replace_problem_7s(cli, trained):
+    cli("--neighbors")
+    ten = files()["prob7output.txt"]
+    cli("--compare outputs outputs/savedW2.data --neighbors cat")
+    assert files()["prob7output.txt"] == ten
+
+
+def test_a_model_made_by_hand_saves_whole_or_not_at_all():
+    W1, W2 = np.arange(8, dtype=np.float32).reshape(2, 2, 2)
+    word2vec.save_model(word2vec.Model(["a", "b"], W1, W2))
+    before, loaded = files(), word2vec.load_model()
+    assert (loaded.W1 == W1).all() and (loaded.W2 == W2).all()
+    for matrices in ((W1 * np.nan, W2), (W1, W2 + np.inf), (W1[:1], None), (W1, W2[:1])):
+        with pytest.raises(InputError):
+            word2vec.save_model(word2vec.Model(["a", "b"], *matrices))
+    assert files() == before
+
+
+def test_an_export_cannot_replace_a_file_of_the_run_in_another_case(cli, trained):
+    assert "would replace" in cli("--export Vocab.txt", 2).err
+
+
+@posix
+@pytest.mark.parametrize("output", ["| head -1", "2>&1 | true", "2>&-", ">&- 2>&-"])
+def test_output_that_nobody_reads_costs_no_file(topics, output):
+    steps = "--train --corpus topics.txt --neighbors --evaluate --export v.bin"
+    command = shlex.join([sys.executable, str(ROOT / "word2vec.py"), *steps.split()])
+    done = subprocess.run(f"{command} {output}", shell=True, capture_output=True, text=True)
+    assert {"savedW1.data", "prob7output.txt", "evaluation.csv", "v.bin"} <= files().keys()
+    assert "Error" not in done.stderr and word2vec.load_model().run
 
 
 def test_edited_results_for_a_vector_file_are_kept_too_and_python_leaves_no_litter(cli, trained):

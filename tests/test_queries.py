@@ -222,8 +222,43 @@ def test_small_steps_print_their_results(cli, trained):
     assert pd.read_csv("outputs/prob8output.txt")["a"].tolist() == ["cat", "red"]
 
 
-def test_queries_default_to_the_current_run_in_outputs(cli, trained):
-    assert word2vec.getneighbors("cat") == word2vec.getneighbors("cat", model=trained)
-    cli("--train --corpus topics.txt --seed 2")
-    assert word2vec.getneighbors("cat") == word2vec.getneighbors("cat", model=word2vec.load_model())
-    assert word2vec.getneighbors("cat") != word2vec.getneighbors("cat", model=trained)
+def test_queries_default_to_the_last_model_and_else_to_the_run_in_outputs(cli, trained):
+    fresh = word2vec.trainer(word2vec.loadData("topics.txt"), seed=2)
+    word2vec.save_model(fresh, "other")
+    word2vec.compare("other", "outputs")
+    word2vec.loadData("topics.txt", init_from="outputs")
+    old, new = (word2vec.getneighbors("cat", model=model) for model in (trained, fresh))
+    assert word2vec.getneighbors("cat") == new != old
+    word2vec.load_model("outputs")
+    assert word2vec.getneighbors("cat") == old
+    word2vec.default_model.latest = None  # as in a new process
+    assert word2vec.getneighbors("cat") == old
+    word2vec.save_model(fresh)
+    assert word2vec.getneighbors("cat") == new
+
+
+@pytest.mark.parametrize("way", ["/=", "a row", "assigned", "a kept view", "the given array"])
+def test_queries_follow_any_change_to_the_vectors(way):
+    given = np.array([[3, 4], [0, 2], [5, 0]], np.float32)
+    model = Model(["a", "b", "c"], given if way == "the given array" else given.copy())
+    view = model.W1[:2] if way == "a kept view" else given
+    assert word2vec.similarity("a", "b", model=model) == pytest.approx(0.8)
+    if way == "/=":
+        model.W1 /= np.linalg.norm(model.W1, axis=1, keepdims=True)
+    elif way == "a row":
+        model.W1[0] *= 7
+    elif way == "assigned":
+        model.W1 = 7 * given
+    else:
+        view *= 7
+    assert word2vec.similarity("a", "b", model=model) == pytest.approx(0.8)
+    assert dict(word2vec.getneighbors("b", model=model)) == pytest.approx({"a": 0.8, "c": 0})
+
+
+def test_a_words_vector_is_a_copy_and_queries_keep_their_norms(trained, monkeypatch):
+    vector = trained["cat"]
+    vector += 1
+    assert (trained["cat"] != vector).all()
+    word2vec.getneighbors("cat")
+    monkeypatch.delattr("wordvec.runs.model._norms_of")
+    assert word2vec.getneighbors("dog") and word2vec.analogy("cat", "dog", "red")

@@ -144,7 +144,7 @@ def test_export_destroys_nothing(cli, trained):
     cli("--vectors v.txt --export ./v.txt", 2)
     write("notes.txt", "mine")
     cli("--export ./notes.txt")
-    assert [p.read_text() for p in Path("outputs/history").glob("*/notes.txt")] == ["mine"]
+    assert [p.read_text() for p in Path("outputs/history").glob("*/*notes.txt")] == ["mine"]
 
 
 def test_a_cased_file_finds_a_word_as_typed_first():

@@ -99,7 +99,7 @@ class Comparison:
 
 
 def _described(model: Model) -> dict[str, Any]:
-    facts = {"vocabulary": len(model), "dim": model.W1.shape[1]}
+    facts = {"vocabulary": len(model), "dim": model.vectors.shape[1]}
     if model.run is None:
         return facts
     corpus = f"{model.run.corpus['name']} ({model.run.corpus['sha256'][:8]})"

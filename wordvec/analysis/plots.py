@@ -46,7 +46,9 @@ def word_groups(model: Model, words: Sequence[str], top: int) -> list[list[int]]
     refuse_crowded_plot(len(seeds) * (1 + number("top", top, int, 0)))
     groups, drawn = [[seed] for seed in seeds], set(seeds)
     for seed, group in zip(seeds, groups, strict=True) if top else ():
-        rows = [model.rows[word] for word, _ in nearest(model, model.W1[seed], top, [seed])]
+        rows = [
+            model.rows[word] for word, _ in nearest(model, model.vectors[seed].copy(), top, [seed])
+        ]
         group += [row for row in rows if row not in drawn]
         drawn.update(rows)
     return groups
@@ -93,7 +95,7 @@ def plot_words(
 
     groups = word_groups(model, [words] if isinstance(words, str) else words, top)
     rows = [row for group in groups for row in group]
-    points, axes_names = project(model.W1[rows], projection, seed)
+    points, axes_names = project(model.vectors[rows], projection, seed)
     x, y = points.T
     spans = np.ptp(points, axis=0).clip(1e-3)
     labels = [model.words[row] for row in rows]

@@ -17,10 +17,10 @@ LOWEST = np.finfo(np.float32).min
 
 def _closeness(model: Model, probes: np.ndarray, rows: slice, raw: bool = False) -> np.ndarray:
     """The cosines of unit probes with the words or, if `raw`, minus their squared distances."""
-    products = probes @ model.W1[rows].T
+    products = probes @ model.vectors[rows].T
     if raw:
-        return 2 * products - model.squares[rows] - (probes * probes).sum(-1, keepdims=True)
-    products /= model.norms[rows]
+        return 2 * products - model.norms(rows) ** 2 - (probes * probes).sum(-1, keepdims=True)
+    products /= model.norms(rows)
     return products
 
 
@@ -48,7 +48,7 @@ def nearest(
     probe = target if raw else target / (np.sqrt(target @ target) or 1)
     scores = _closeness(model, probe, slice(None), raw)
     rows = _best(model, scores, top, skip)
-    exact = -np.linalg.norm(model.W1[rows] - target, axis=1) if raw else scores[rows]
+    exact = -np.linalg.norm(model.vectors[rows] - target, axis=1) if raw else scores[rows]
     return _as_words(model, rows, exact)
 
 
@@ -90,7 +90,7 @@ def best_answers(
     if not len(given):
         return np.zeros(0, int)
     raw, rule = method == "euclidean", _multiply if method == "cosmul" else _add
-    probes, places = model.W1[given] if raw else model.unit(given), places.reshape(-1, 3)
+    probes, places = model.vectors[given] if raw else model.unit(given), places.reshape(-1, 3)
     banned, size = np.flatnonzero(np.isin(same, given)), min(limit, len(model))
     answers, highest = np.full(len(places), -1), np.full(len(places), -np.inf, np.float32)
     width = min(size, AT_A_TIME // len(probes))
@@ -112,18 +112,19 @@ def best_answers(
 
 def cosines(model: Model, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The cosine of each pair of rows, and 0 where either is -1."""
-    dots, step = np.zeros(len(first), np.float32), max(1, IN_CACHE // model.W1.shape[1])
+    result, step = np.zeros(len(first), np.float32), max(1, IN_CACHE // model.vectors.shape[1])
     for start in range(0, len(first), step):
-        part = slice(start, start + step)
-        dots[part] = np.einsum("ij,ij->i", model.W1[first[part]], model.W1[second[part]])
-    result = (dots / model.norms[first] / model.norms[second]).clip(-1, 1)
+        a, b = first[start : start + step], second[start : start + step]
+        dots = np.einsum("ij,ij->i", model.vectors[a], model.vectors[b])
+        result[start : start + step] = (dots / model.norms(a) / model.norms(b)).clip(-1, 1)
     return np.where((first >= 0) & (second >= 0), result, np.float32(0))
 
 
 def similarity(first: str, second: str, *, model: Model) -> float:
     """The cosine of two words."""
     a, b = model.row(first), model.row(second)
-    return float(model.W1[a] @ model.W1[b] / model.norms[a] / model.norms[b])
+    length, vectors = model.norms(a) * model.norms(b), model.vectors
+    return float(vectors[a] @ vectors[b] / length)
 
 
 def odd_one_out(words: list[str], *, model: Model) -> str:

@@ -93,7 +93,7 @@ def classify_labelled(train: Labelled, dev: Labelled | None, model: Model, seed:
             f"No word of {train.name} has a vector. Check --text-column, and the vectors' language."
         )
     means = (
-        known @ model.W1[rows[rows >= 0]] / np.maximum(sizes, 1)[:, None]
+        known @ model.vectors[rows[rows >= 0]] / np.maximum(sizes, 1)[:, None]
     )  # zeros if none is known
 
     def predict(features: Any, scaler: Any) -> np.ndarray:

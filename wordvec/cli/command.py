@@ -2,11 +2,9 @@
 
 import atexit
 import gc
-import io
 import logging
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,6 +13,7 @@ from typing import Any
 
 from wordvec.analysis.evaluation import read_benchmarks
 from wordvec.cli import flags
+from wordvec.cli.console import console
 from wordvec.engine.progress import meter
 from wordvec.errors import InputError, UnknownWordError, UsageError, log
 from wordvec.files.documents import corpus_files
@@ -166,15 +165,6 @@ class Command:
         return found
 
 
-class Messages(logging.Handler):
-    """Results go to stdout. Progress, warnings and errors go to stderr."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        result = record.name == log.name and record.levelno == logging.INFO
-        with suppress(BrokenPipeError):  # `| head` must not cost a run
-            print(record.getMessage(), file=sys.stdout if result else sys.stderr, flush=True)
-
-
 def _interrupt(*_: Any) -> None:
     # A compiler or a long library call may not hear us. Every save survives a sudden end.
     backstop = threading.Timer(GRACE, os._exit, [130])
@@ -183,13 +173,9 @@ def _interrupt(*_: Any) -> None:
     raise KeyboardInterrupt
 
 
+@console()
 def run_command(argv: Sequence[str] | None, steps: Callable[[Command], None]) -> int:
     """Run the steps, and turn whatever a user can cause into one message and an exit code."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe cannot carry every word
-            stream.reconfigure(errors="backslashreplace")
-    log.addHandler(messages := Messages())
-    log.setLevel(logging.INFO)
     if argv is None:  # the process is ours
         signal.signal(signal.SIGINT, _interrupt)
         gc.set_threshold(200_000)  # looking for cycles in Numba's tables takes a tenth of a second,
@@ -205,9 +191,6 @@ def run_command(argv: Sequence[str] | None, steps: Callable[[Command], None]) ->
     except InputError as error:
         log.error("%s", error)
         return 2 if isinstance(error, UsageError) else 1
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
     except OSError as error:
         log.error(
             "%s%s. Saved runs are whole; put this right, and try again.",
@@ -218,6 +201,3 @@ def run_command(argv: Sequence[str] | None, steps: Callable[[Command], None]) ->
     except MemoryError:
         log.error("Out of memory. Lower --dim, raise --min-count, or use --max-vocab or --limit.")
         return 1
-    finally:
-        log.removeHandler(messages)
-        log.setLevel(logging.NOTSET)

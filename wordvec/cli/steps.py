@@ -39,7 +39,8 @@ def neighbors(command: Command, model: Model, getneighbors: Query) -> None:
         name = model.words[model.row(word)]
         print(f"{name}: {_listed(found)}")
         rows += [(name, *pair) for pair in found]
-    _save(command, "prob7output.txt", "target_word,similar_word,similar_score", rows)
+    if not command.args.compare:  # whose words these are
+        _save(command, "prob7output.txt", "target_word,similar_word,similar_score", rows)
 
 
 def analogies(command: Command, model: Model, analogy: Query) -> None:

@@ -1,5 +1,6 @@
 """The names of the files that we write in an output folder."""
 
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 PARAMETERS = "savedParameters.npz"
@@ -26,8 +27,13 @@ RESULT_FILES = (
 )
 
 
+def _matches(path: Path, patterns: tuple[str, ...]) -> bool:
+    """In any case, as Windows and macOS take `Vocab.txt` for `vocab.txt`."""
+    return any(fnmatchcase(path.name.lower(), pattern.lower()) for pattern in patterns)
+
+
 def is_run_file(path: Path) -> bool:
-    return any(map(path.match, RUN_FILES))
+    return _matches(path, RUN_FILES)
 
 
 def is_ours(path: Path) -> bool:

@@ -12,13 +12,19 @@ T = TypeVar("T")
 
 
 class DefaultModel:
-    """The run in a folder, which is read again if it changes."""
+    """The one last trained or loaded. Else the run in a folder, read again if it changes."""
 
     def __init__(self, folder: Path, load: Callable[..., Model]) -> None:
         self.folder, self.load = folder, lru_cache(1)(lambda _: load(folder, context=False))
+        self.latest: Model | None = None
+
+    def remember(self, model: Model) -> Model:
+        self.latest = model
+        return model
 
     def __call__(self, given: Model | None) -> Model:
-        return self.load(fingerprint(self.folder)) if given is None else given
+        model = self.latest if given is None else given
+        return self.load(fingerprint(self.folder)) if model is None else model
 
     def for_step(self, step: Callable[..., T]) -> Callable[..., T]:
         """The same function, with `model=` made optional."""

@@ -160,21 +160,24 @@ def adopt(folder: Path) -> None:
 
 
 def save_result(folder: Path, path: Path, write: Callable[[Path], object]) -> None:
-    """Write a file, all or nothing. If `folder` is an output folder, and a file is in the way that
-    is not as we wrote it, that file is first kept in its history/.
+    """Write a file, all or nothing. If `folder` is an output folder, and a different file is in the
+    way, that file is first kept in its history/replaced/.
     """
     with replacing(path) as partial:
         write(partial)
         if (folder / "savedW1.data").exists() or (folder / WRITTEN).exists():
             with opened(folder):
-                _keep_edited(folder, path, sha256(partial))
+                _keep_replaced(folder, path, sha256(partial))
     log.info("Wrote %s", path)
 
 
-def _keep_edited(folder: Path, path: Path, new_hash: str) -> None:
+def _keep_replaced(folder: Path, path: Path, new_hash: str) -> None:
     written, inside = _written(folder), path.resolve().parent == folder.resolve()
-    if path.exists() and sha256(path) not in (new_hash, inside and written.get(path.name)):
-        kept = shutil.copy2(path, _new_history(folder) / path.name)
+    if path.exists() and (old_hash := sha256(path)) != new_hash:
+        kept = folder / "history" / "replaced" / f"{old_hash[:10]}-{path.name}"
+        if not kept.exists() or sha256(kept) != old_hash:
+            with replacing(kept) as copy:
+                shutil.copyfile(path, copy)
         log.info("The %s that was there is kept as %s", path.name, kept)
     if inside:
         with replacing(folder / WRITTEN) as record:

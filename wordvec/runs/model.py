@@ -1,6 +1,7 @@
 """Word vectors and what is known about how they were made, whoever trained them."""
 
 import difflib
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -56,17 +57,44 @@ def spread_words(words: list[str], count: int) -> list[str]:
     return [words[rank] for rank in ranks if rank < len(words)]
 
 
-@dataclass(eq=False)
+def _norms_of(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.maximum(np.einsum("...i,...i->...", vectors, vectors), np.float32(1e-37)))
+
+
 class Model:
     """`W1` has a row for each of `words`. `W2` has one for each word or, under the hierarchical
     loss, for each inner node of the tree; under word order it is a stack, one for each position.
     """
 
-    words: list[str] = field(repr=False)
-    W1: np.ndarray = field(repr=False)
-    W2: np.ndarray | None = field(default=None, repr=False)
-    run: Run | None = field(default=None, repr=False)
-    path: Path | None = None
+    def __init__(
+        self,
+        words: list[str],
+        W1: np.ndarray,
+        W2: np.ndarray | None = None,
+        run: Run | None = None,
+        path: Path | None = None,
+    ) -> None:
+        self.words, self.W1, self.W2, self.run, self.path = words, W1, W2, run, path
+        self._unshared = object()  # has as many references as an array that only we hold
+
+    @property
+    def W1(self) -> np.ndarray:
+        """The word vectors, which the caller may change. Code that only reads takes `vectors`."""
+        self._norms: np.ndarray | None = None
+        return self._W1
+
+    @W1.setter
+    def W1(self, matrix: np.ndarray) -> None:
+        self._W1, self._norms = matrix, None
+
+    @property
+    def vectors(self) -> np.ndarray:
+        view = self._W1.view()
+        view.setflags(write=False)
+        return view
+
+    def __repr__(self) -> str:
+        return f"Model({len(self):,} words, {self._W1.shape[1]} dimensions, path={self.path!r})"
 
     def __len__(self) -> int:
         return len(self.words)
@@ -78,7 +106,9 @@ class Model:
         return self.find(word) >= 0
 
     def __getitem__(self, words: str | Iterable[str]) -> np.ndarray:
-        return self.W1[self.row(words) if isinstance(words, str) else [*map(self.row, words)]]
+        """A copy of a word's vector, or of several words'."""
+        rows = self.row(words) if isinstance(words, str) else [*map(self.row, words)]
+        return self._W1[rows].copy()
 
     @cached_property
     def unknown(self) -> list[int]:
@@ -98,17 +128,21 @@ class Model:
         """The most frequent spelling of each folded word."""
         return {folded(word): i for word, i in reversed(self.rows.items())}
 
-    @cached_property
-    def squares(self) -> np.ndarray:
-        return np.einsum("ij,ij->i", self.W1, self.W1)
+    def norms(self, rows: Any) -> np.ndarray:
+        """These rows' lengths, with a tiny one in place of 0, so that a zero vector has cosine 0.
 
-    @cached_property
-    def norms(self) -> np.ndarray:
-        """Each vector's length, with 1 in place of 0, so that a zero vector has cosine 0."""
-        return np.sqrt(np.where(self.squares > 0, self.squares, 1))
+        Keeping them makes a query twice as fast, but only while nobody else can change the matrix.
+        """
+        if self._norms is None:
+            if not self._W1.flags.owndata or sys.getrefcount(self._W1) > sys.getrefcount(
+                self._unshared
+            ):
+                return _norms_of(self._W1[rows])
+            self._norms = _norms_of(self._W1)
+        return self._norms[rows]
 
     def unit(self, rows: Any) -> np.ndarray:
-        return self.W1[rows] / self.norms[rows, None]
+        return self._W1[rows] / self.norms(rows)[..., None]
 
     def find(self, word: str) -> int:
         """The row of a word as typed, else of another spelling of it, else -1."""
@@ -161,8 +195,8 @@ class Model:
         """A copy of the word vectors as gensim's KeyedVectors."""
         from gensim.models import KeyedVectors
 
-        vectors = KeyedVectors(self.W1.shape[1])
-        vectors.add_vectors(self.words, self.W1)
+        vectors = KeyedVectors(self._W1.shape[1])
+        vectors.add_vectors(self.words, self._W1)
         if self.run:
             vectors.expandos["count"] = self.run.counts[: len(self)].copy()
         return vectors

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from wordvec import __version__
-from wordvec.errors import InputError
+from wordvec.errors import InputError, log
 from wordvec.files.names import PARAMETERS, RUN_FILES
 from wordvec.files.streams import open_text, read_arrays, sha256
 from wordvec.files.vector_reader import read_vectors
@@ -39,20 +39,47 @@ def context_names(settings: Settings) -> list[str]:
     return ["savedW2.data"]
 
 
+def _settings_of(model: Model) -> Settings:
+    """A model with no run is taken for plain skip-gram's."""
+    return model.run.settings if model.run else Settings(dim=model.vectors.shape[1])
+
+
+def refuse_unsavable(model: Model) -> None:
+    """Stop a save that could not be loaded again."""
+    if model.vectors.ndim != 2 or len(model.vectors) != len(model):
+        raise InputError(f"W1 must have a row for each of the {len(model):,} words.")
+    if model.W2 is not None and not model.run and model.W2.shape != model.vectors.shape:
+        raise InputError("W2 must have the shape of W1, in a model that was not trained here.")
+    for name, matrix in (("W1", model.vectors), ("W2", model.W2)):
+        if matrix is not None and not max(matrix.max(), -matrix.min()) <= np.finfo(np.float32).max:
+            raise InputError(f"{name} holds NaN or infinity, so nothing was saved.")
+
+
 def context_files(model: Model) -> Iterator[tuple[str, list[str], np.ndarray]]:
     """The name, row labels and numbers of each file that holds W'."""
-    if model.W2 is not None and model.run:
-        labels = model.words
-        if model.run.settings.loss_kind.tree:
+    if model.W2 is not None:
+        labels, settings = model.words, _settings_of(model)
+        if settings.loss_kind.tree:
             labels = [f"node{i}" for i in range(len(model.W2))]
         stack = model.W2.reshape(-1, *model.W2.shape[-2:])
-        for name, matrix in zip(context_names(model.run.settings), stack, strict=True):
+        for name, matrix in zip(context_names(settings), stack, strict=True):
             yield name, labels, matrix
 
 
-def read_context(folder: Path, settings: Settings, words: list[str]) -> np.ndarray | None:
+def read_context(folder: Path, model: Model) -> np.ndarray | None:
+    """W', if the folder has it. With no run.json to vouch for it, one that does not fit is left."""
     if not any(folder.glob("savedW2*.data")):
         return None
+    try:
+        return _read_context(folder, _settings_of(model), model.words)
+    except InputError as error:
+        if model.run:
+            raise
+        log.warning("W' is not loaded. %s", error)
+        return None
+
+
+def _read_context(folder: Path, settings: Settings, words: list[str]) -> np.ndarray:
     stack = []
     for name in context_names(settings):
         labels, matrix = read_vectors(folder / name)

@@ -62,6 +62,6 @@ def export(path: AnyPath, *, model: Model, output_dir: AnyPath | None = None) ->
     """Write the vectors as word2vec .txt or .bin, or as the embedding projector's .tsv pair."""
     vectors, *labels = check_export(Path(path), model.path)
     folder = Path(output_dir or vectors.parent)
-    save_result(folder, vectors, lambda partial: write_vectors(partial, model.words, model.W1))
+    save_result(folder, vectors, lambda partial: write_vectors(partial, model.words, model.vectors))
     for label_file in labels:
         save_result(folder, label_file, lambda partial: write_labels(partial, model.words))
