@@ -16,6 +16,7 @@ from wordvec.engine import chunks
 from wordvec.engine.chunks import Place
 from wordvec.models import trainer_for
 from wordvec.settings import resolve
+from wordvec.simd.jit import PACKAGE_HASH
 
 RATE = 0.015  # at which any corpus may share
 
@@ -130,7 +131,7 @@ def test_tiles_give_the_same_bytes_in_the_registers_of_avx2_and_of_avx512(monkey
     corpus, results = corpus_of(ragged(), unk="drop"), set()
     for wide in (False, True):
         monkeypatch.setattr("wordvec.simd.tile.has_avx512", lambda _, wide=wide: wide)
-        monkeypatch.setattr("wordvec.simd.jit._package_hash", lambda wide=wide: f"wide{wide}")
+        monkeypatch.setattr("wordvec.simd.jit.PACKAGE_HASH", f"{PACKAGE_HASH}{wide}")
         job = job_for(corpus, scale=0.1, dim=dim, negatives=5, share_negatives=True, epochs=1)
         one_epoch(job, RATE)
         results.add(job.W1.tobytes() + job.W2.tobytes())

@@ -36,17 +36,11 @@ def _examples(job: Job) -> Iterator[tuple[int, list[int], np.ndarray]]:
     """Each centre word that has examples, with the words around it and those examples."""
     window, objective = Window(job), Sampled(job, job.corpus.counts, 1, renumber=False)
     for chunk in chunks(job, FIRST_CHUNK, Place()):
-        for n, (position, before, after) in enumerate(
-            chunk.centres[["position", "before", "after"]].tolist()
-        ):
+        for n, (at, before, after) in enumerate(chunk.centres[["position", "before", "after"]]):
             seed = int(chunk.seeds.integers(2**62))
             pairs = window.pairs(chunk.text, chunk.centres[n : n + 1], seed)
             if len(examples := objective.examples(pairs, seed, shared=False)):
-                yield (
-                    before,
-                    chunk.text[position - before : position + after + 1].tolist(),
-                    examples,
-                )
+                yield before, chunk.text[at - before : at + after + 1].tolist(), examples
 
 
 def walk(job: Job, count: int, sigmoid: Callable[[Any], Any]) -> None:

@@ -16,9 +16,9 @@ _vocabulary: list[str] = []  # of the latest job
 
 def spell(words: int | Iterable[int]) -> str | list[str]:
     """For debugging: the word at a place in the vocabulary that is being trained, or the words."""
-    return (
-        [_vocabulary[word] for word in words] if isinstance(words, Iterable) else _vocabulary[words]
-    )
+    if isinstance(words, Iterable):
+        return [_vocabulary[word] for word in words]
+    return _vocabulary[words]
 
 
 @dataclass
@@ -52,9 +52,8 @@ class Job:
             elif code.lacks_jit:
                 slow = "%s has no @jit, so it runs as plain Python. That suits a small corpus."
                 log.warning(slow, code.lacks_jit[0])
-        if settings.share_negatives and (
-            edited := [c.name for c in (listing, descent) if c.edited]
-        ):
+        edited = [code.name for code in (listing, descent) if code.edited]
+        if settings.share_negatives and edited:
             self.settings = replace(settings, share_negatives=False)
             log.warning(
                 "Training without shared negatives, as they would bypass your edit to %s.",

@@ -60,10 +60,9 @@ def _means(
             prefetch(W1, at(links, min(i + 24, len(links) - 1)).context)
             total = total + W1[at(links, i).context]
             i += 1
-        means[input_of(source)] = hidden[input_of(source)] = total * (
-            float32(1) / float32(i - first)
-        )
-        pairs[count].source, pairs[count].context = source, centres[input_of(source)].word
+        centre = input_of(source)
+        means[centre] = hidden[centre] = total * (float32(1) / float32(i - first))
+        pairs[count].source, pairs[count].context = source, centres[centre].word
         count += 1
     return count
 
@@ -114,9 +113,8 @@ def _add_back(
     for slot in range(1, slots + 1):
         prefetch(W1, tally.rows[min(slot + 8, slots)])
         total = sums[slot]
-        W1[tally.rows[slot]] += (
-            min(1, full / tally.uses[slot], max_norm / np.sqrt(total @ total)) * total
-        )
+        scale = min(1, full / tally.uses[slot], max_norm / np.sqrt(total @ total))
+        W1[tally.rows[slot]] += scale * total
         total -= total
 
 
@@ -165,16 +163,8 @@ class Trainer:
             slot, uses, rows = (np.zeros(n, np.int32) for n in (high - low, slots, slots))
             mine = self.buffers.get("mine", len(chunk.links) + 1, np.uint32)
             tally = Tally(low, slot, uses, rows, mine)
-            _add_back(
-                chunk.links,
-                self.means,
-                self.hidden,
-                self.W1,
-                sums,
-                tally,
-                FULL_USES,
-                MAX_NORM * rate,
-            )
+            matrices = self.means, self.hidden, self.W1, sums
+            _add_back(chunk.links, *matrices, tally, FULL_USES, MAX_NORM * rate)
 
         self.job.team.run([partial(add_back, *share) for share in self.shares])
         return loss

@@ -21,6 +21,10 @@ from wordvec.simd.internals import dispatcher
 
 Function = Callable[..., Any]
 LIBRARIES = {"numpy", "numba", "scipy", *sys.stdlib_module_names}  # whose calls Numba translates
+# For what a fingerprint does not see: the LLVM behind an intrinsic, and our types. It is taken on
+# import, as the files may be edited while this code runs.
+_SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
+PACKAGE_HASH = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
 _compiled: dict[str, Any] = {}
 
 
@@ -95,13 +99,6 @@ def fingerprint(*functions: Any) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
 
-@cache
-def _package_hash() -> str:
-    """For what a fingerprint does not see: the LLVM behind an intrinsic, and our types."""
-    paths = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()[:12]
-
-
 def compiled(function: Function, checked: bool = False) -> Any:
     """A kernel that runs without the GIL. Only a `checked` one may allocate, and it raises
     IndexError where the others would leave an array.
@@ -111,7 +108,7 @@ def compiled(function: Function, checked: bool = False) -> Any:
             "NUMBA_DISABLE_JIT is set, but reading and scheduling need the compiler. Unset it. To "
             "debug a function of word2vec.py, remove its @jit: it then runs as plain Python."
         )
-    mark = f"{fingerprint(function)}_{_package_hash()}_{checked}_{numba.config.BOUNDSCHECK}"
+    mark = f"{fingerprint(function)}_{PACKAGE_HASH}_{checked}_{numba.config.BOUNDSCHECK}"
     if mark not in _compiled:
         _compiled[mark] = _copy(python_function(function), mark, checked, {})
     return _compiled[mark]
@@ -122,9 +119,8 @@ def _copy(function: Any, mark: str, checked: bool, copies: dict[Any, Any]) -> An
     if function not in copies:
         scope: dict[str, Any] = {"__name__": __name__}
         cells = {name: CellType() for name in function.__code__.co_freevars}
-        copy = FunctionType(
-            function.__code__, scope, None, function.__defaults__, (*cells.values(),)
-        )
+        closure = tuple(cells.values())
+        copy = FunctionType(function.__code__, scope, None, function.__defaults__, closure)
         copy.__qualname__ = f"{function.__name__}_{len(copies)}_{mark}"  # a symbol of its own
         options = {"forceinline": True, "no_cpython_wrapper": True} if copies else {"nogil": True}
         copies[function] = dispatcher(
