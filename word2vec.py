@@ -159,14 +159,14 @@ def performDescent(
     """One step for a centre word, which changes W1 and W2 in place. Returns each example's loss.
 
     t[j] is 1 if words[j] is a context word, and 0 if it is a negative sample. In training, a call
-    has 1 to 16 words. Any number of them may be context words, and a word may come twice.
+    has 1 to 32 words. Any number of them may be context words, and a word may come twice.
     """
     h = W1[centre].copy()
     scores = W2[words] @ h  # v' · h
     errors = sigmoid(scores) - t  # e
     W1[centre] -= (rate * errors) @ W2[words]  # equation 61: h ← h - η Σ e v', with v' as it was
-    for j in range(len(words)):
-        W2[words[j]] -= rate * errors[j] * h  # equation 59: v' ← v' - η e h, with h as it was
+    for word, error in zip(words, errors):
+        W2[word] -= rate * error * h  # equation 59: v' ← v' - η e h, with h as it was
     # Equation 1: -log σ(-score) is log(1 + exp(score)), and -log σ(score) is that minus the score.
     return np.logaddexp(0, scores) - t * scores
 

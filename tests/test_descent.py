@@ -72,19 +72,19 @@ def in_registers(W1, W2, examples, rate, bias=None):
     packed = np.array(
         [c << 40 | w << 8 | t for c, w, t in np.array(examples).tolist()] + [0] * SLACK
     )
-    sums, spans = np.zeros(1), np.array([[0, len(examples)]])
+    sums, spans = np.zeros(4), np.array([[0, len(examples)]])
     apply = compiled(on_register_rows(word2vec.performDescent))
     apply(*laid, packed, spans, np.float32(rate), sums, None if bias is None else Bias(dim, bias))
     assert not any(W.padded[:, dim:].any() for W in laid)
-    return laid[0].padded[:, :dim], laid[1].padded[:, :dim], sums[0]
+    return laid[0].padded[:, :dim], laid[1].padded[:, :dim], sums.sum()
 
 
 def in_textbook_steps(W1, W2, examples, rate, bias=None):
-    """The same, in place: a step for each run of one centre word, of 16 examples at most."""
-    losses = []
+    """The same, in place: a step for each run of one centre word, of 32 examples at most."""
+    losses, most = [], min(32, int(0.81 / rate))
     for centre, run in groupby(np.array(examples).tolist(), key=lambda example: example[0]):
         run = np.array(list(run))
-        for part in np.split(run, range(16, len(run), 16)):
+        for part in np.split(run, range(most, len(run), most)):
             words, t = part[:, 1], part[:, 2]
             own = 0 if bias is None else bias[words]
             losses += reference.step(W1, W2, centre, words, t, rate, own).tolist()

@@ -121,7 +121,7 @@ def test_code_that_mixes_float32_with_float64_compiles():
     ("change", "in_registers"),
     [
         (("W1[centre].copy()", "W1[centre]"), True),  # a view, which sees equation 61
-        (("W2[words[j]] -= rate", "v = W2[words[j]]\n        v -= 2 * rate"), True),
+        (("W2[word] -= rate", "v = W2[word]\n        v -= 2 * rate"), True),
         (after_errors("errors = np.maximum(errors, -0.1) * errors[-1]"), True),
         (after_errors("v = W2[words]; W2[words[0]] *= 0.5; W1[centre] -= errors @ v / 9"), False),
         (after_errors("errors = errors * (centre == 1)"), False),
@@ -377,7 +377,7 @@ vectors = test_assignment.vectors
         (
             2,
             (
-                "W2[words[j]] -= rate * errors[j] * h",
+                "W2[word] -= rate * error * h",
                 "W2[words] -= rate * np.outer(errors, h) / len(words)",
             ),
             "twice",

@@ -8,7 +8,6 @@ import reference
 from conftest import corpus_of
 from inside import cells_of, job_for, listed_examples, one_epoch
 from scipy.stats import chisquare
-from test_descent import in_textbook_steps
 from test_examples import plain_pairs, ragged
 
 import word2vec
@@ -24,8 +23,13 @@ RATE = 0.015  # at which any corpus may share
 def descend_cell(W1, W2, contexts, negatives, bias, nll):
     tiles, turns = -(-len(negatives) // 8), len(contexts) // 64 + 1
     for turn in range(turns):
-        part = contexts[64 * turn :][:64]
-        np.add.at(nll, part[:, 3], in_textbook_steps(W1, W2, part, RATE, bias))
+        for strip in np.split(contexts[64 * turn :][:64], [16, 32, 48]):
+            centres, words, _, segments, _ = strip.T
+            scores = (W1[centres] * W2[words]).sum(axis=1) + bias[words]
+            np.add.at(nll, segments, np.logaddexp(0, -scores))
+            steps = RATE * (reference.sigmoid(scores) - 1)
+            for centre, word, step in zip(centres, words, steps, strict=True):
+                W1[centre], W2[word] = W1[centre] - step * W2[word], W2[word] - step * W1[centre]
         for tile in range(tiles * turn // turns, tiles * (turn + 1) // turns):
             centres, _, _, segments, _ = negatives[tile::tiles].T
             words = negatives[(tile + tiles * np.arange(8)) % len(negatives), 1]

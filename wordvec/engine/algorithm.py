@@ -5,7 +5,7 @@ import hashlib
 import inspect
 import random
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial, wraps
 from typing import Any
@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 
 from wordvec.engine.diagnosis import MUST_RETURN, explain
+from wordvec.engine.examples import filling
 from wordvec.errors import InputError
 from wordvec.simd.jit import Function, compiled, fingerprint, reachable, references, unwrapped
-from wordvec.simd.llvm import stack_integers
 
 # A hash of the statements of each function as we ship it. A test prints these if they are stale.
 SHIPPED = {
     "context_pairs": "9e441cb7473c",
     "list_examples": "6559e63b1977",
-    "performDescent": "467f6ee3c917",
+    "performDescent": "208a306b4c50",
 }
 
 
@@ -77,24 +77,19 @@ class Code:
             lines.append([*names, *map(ast.unparse, statements)])
         return hashlib.sha256(repr(lines).encode()).hexdigest()[:12]
 
-    def runner(self) -> Function:
-        """The function as it is to be run: given a seed, and then all its arguments but `rng`."""
-        function = self.function
+    def runner(self, faster: Callable[[Function], Function] = lambda own: own) -> Function:
+        """The function as a Collector is to run it. While it is unedited, `faster` may wrap it."""
+        fill = filling(self.function if self.edited else faster(self.function))
 
-        def with_rng(seed: int, *args: Any) -> None:
-            rng = stack_integers(1)  # there, the compiler can keep it in a register
-            rng[0] = seed
-            function(*args, rng)
-
-        def seeded(seed: int, *args: Any) -> None:
+        def seeded(seed: int, *args: Any) -> int:
             seed_numpy(seed)
-            with_rng(seed, *args)
+            return fill(seed, *args)
 
         if self.lacks_jit:
             return partial(run_in_python, seeded)
         if self.edited:
             return self.explaining()(partial(compiled(seeded, checked=True)))
-        return compiled(with_rng)
+        return compiled(fill)
 
     def step_in_python(self, W1: Any, W2: Any, centre: int, words: Any, t: Any, rate: Any) -> Any:
         """Call `performDescent` as plain Python, and check what it returns."""

@@ -1,32 +1,29 @@
-"""Cutting a cell into calls of `performDescent`, each on up to 16 examples of one centre word."""
+"""Cutting a cell into calls of `performDescent`, each on up to 32 examples of one centre word."""
 
 from typing import Any
 
 import numpy as np
-from numba import int32
+from numba import uint64
 
 from wordvec.engine.diagnosis import MUST_RETURN
-from wordvec.engine.examples import SAFE_STEP, at, input_of, output_of, segment_of
+from wordvec.engine.examples import INPUT_SHIFT, add_loss, at, input_of, output_of, safe_size
 from wordvec.simd.jit import Function
-from wordvec.simd.lanes import load_lanes, store_lanes
-from wordvec.simd.llvm import LANES, stack_floats
+from wordvec.simd.lanes import low_bits, run_length, store_lanes
+from wordvec.simd.llvm import stack_floats
 from wordvec.simd.sealed import AHEAD, seal
 from wordvec.simd.vector import prefetch
+
+FEW, LONGEST_CALL = 8, 32
+STRETCH = 256  # examples whose losses are added up together, so that no call waits for its own
+LOSS_BUFFER = STRETCH + LONGEST_CALL
 
 
 def call_size(examples: np.ndarray, start: int, stop: int, rate: float) -> int:
     """How many examples from `start` on go into one call. Fewer do at a high rate."""
-    most = min(stop - start, int(max(1, min(LANES, SAFE_STEP / rate))))
-    centre = input_of(at(examples, start))
-    if input_of(at(examples, start + 1)) != centre:
+    if input_of(at(examples, start + 1) ^ at(examples, start)):
         return 1
-    others = 0
-    for j in range(LANES):  # the usual case, which takes no branch
-        others |= at(examples, start + j) ^ at(examples, start)
-    size = 1 if input_of(others) else most
-    while size < most and input_of(at(examples, start + size)) == centre:
-        size += 1
-    return size
+    same_centre = run_length(examples, start, INPUT_SHIFT, LONGEST_CALL)
+    return min(same_centre, stop - start, safe_size(rate))
 
 
 def set_bias(
@@ -46,35 +43,34 @@ def on_register_rows(perform: Function) -> Function:
         def call(
             W1: Any, W2: Any, examples: Any, start: int, size: int, rate: float, losses: Any
         ) -> None:
-            labels = stack_floats(lanes)
-            for j in range(lanes):
-                labels[j] = int32(at(examples, start + j) & 1)
-            t = load_lanes(labels, 0, min(size, lanes), lanes)
+            t = low_bits(examples, start, min(size, lanes), lanes)
             centre = input_of(at(examples, start))
             store_lanes(losses, 0, perform(*seal(W1, W2, centre, examples, start, t), t, rate))
 
         return call
 
-    one, half, whole = map(with_lanes, (1, LANES // 2, LANES))  # fewer lanes are less work
+    one, few, many = map(with_lanes, (1, FEW, LONGEST_CALL))  # fewer lanes are less work
 
     def apply(
         W1: Any, W2: Any, examples: Any, spans: Any, rate: float, sums: Any, bias: Any
     ) -> None:
-        start, stop, losses = spans[0][0], spans[0][1], stack_floats(LANES)
+        (start, stop), losses = spans[0], stack_floats(LOSS_BUFFER)
         while start < stop:
-            size = call_size(examples, start, stop, rate)
-            prefetch(W1, input_of(at(examples, start + AHEAD)))
-            set_bias(W1, W2, examples, start, start + size, bias, 1)
-            if size == 1:
-                one(W1, W2, examples, start, 1, rate, losses)
-            elif size <= LANES // 2:
-                half(W1, W2, examples, start, size, rate, losses)
-            else:
-                whole(W1, W2, examples, start, size, rate, losses)
-            set_bias(W1, W2, examples, start, start + size, bias, 0)
-            for j in range(size):
-                sums[segment_of(at(examples, start + j))] += at(losses, j)
-            start += size
+            first = start
+            while start < min(stop, first + STRETCH):
+                size, out = call_size(examples, start, stop, rate), losses[uint64(start - first) :]
+                prefetch(W1, input_of(at(examples, start + AHEAD)))
+                set_bias(W1, W2, examples, start, start + size, bias, 1)
+                if size == 1:
+                    one(W1, W2, examples, start, 1, rate, out)
+                elif size <= FEW:
+                    few(W1, W2, examples, start, size, rate, out)
+                else:
+                    many(W1, W2, examples, start, size, rate, out)
+                set_bias(W1, W2, examples, start, start + size, bias, 0)
+                start += size
+            for j in range(start - first):
+                add_loss(sums, at(examples, first + j), j, at(losses, j))
 
     return apply
 
@@ -96,7 +92,7 @@ def on_arrays(perform: Function) -> Function:
             if len(losses) != len(own):
                 raise ValueError(MUST_RETURN)
             for j in range(len(own)):
-                sums[segment_of(own[j])] += losses[j]
+                add_loss(sums, own[j], j, losses[j])
             start += len(own)
 
     return apply

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import int64, uint32, uint64
 
 from wordvec.engine.examples import MAX_SEGMENTS, PAIR, Collector, at, input_of
 from wordvec.engine.job import Job
-from wordvec.simd.jit import kernel
+from wordvec.simd.jit import Function, kernel
 from wordvec.simd.rng import below, bits, key
 from wordvec.simd.sealed import INDEX_SHIFT
+from wordvec.simd.vector import prefetch
 
+BATCH = 16  # centre words whose windows are prefetched together
 FIRST_CHUNK = 10_000  # tokens
 FEWEST_CHUNKS = 64  # in a run, so that the rate falls in small steps even on a tiny corpus
 GROWTH = 8  # a chunk is at most this many times smaller than all that came before it
@@ -102,6 +104,13 @@ def _find_centres(
     return count
 
 
+@kernel
+def _number_segments(centres: np.ndarray, first: int, size: int) -> None:
+    for segment, start in enumerate(range(first, len(centres), size)):
+        for centre in centres[max(0, start) : start + size]:
+            centre.segment = segment
+
+
 def chunks(job: Job, largest: float, place: Place) -> Iterator[Chunk]:
     """The chunks from `place` to the end of its epoch. Each depends on its place and seed alone."""
     settings, tokens, reach = job.settings, job.corpus.tokens, job.settings.reach
@@ -121,11 +130,23 @@ def chunks(job: Job, largest: float, place: Place) -> Iterator[Chunk]:
         seed = int(seeds.integers(2**63))
         count = _find_centres(text, reach, job.is_centre, settings.shrink_window, seed, centres)
         firsts = range(-(place.centres % job.segment), count, job.segment)
-        for segment, first in enumerate(firsts):
-            centres["segment"][max(0, first) : first + job.segment] = segment
+        _number_segments(centres[:count], firsts.start, job.segment)
         end, middle = Place(place.tokens + size, place.centres + count), start + size / 2
         yield Chunk(text, centres[:count], place, end, middle / len(tokens), len(firsts), seeds)
         place, start = end, start + size
+
+
+def _prefetching(loop: Function) -> Function:
+    """The window loop, a batch at a time. Sorted centres lie all over the text."""
+
+    def in_batches(text: np.ndarray, centres: Any, offsets: Any, pairs: Any, rng: Any) -> None:
+        for start in range(0, len(centres), BATCH):
+            for later in centres[start + BATCH : start + 2 * BATCH]:
+                prefetch(text, later.position - later.before)
+                prefetch(text, later.position + later.after)
+            loop(text, centres[start : start + BATCH], offsets, pairs, rng)
+
+    return in_batches
 
 
 class Window:
@@ -135,7 +156,7 @@ class Window:
         settings, self.code, words = job.settings, job.algorithm.window, len(job.corpus.words)
         self.offsets, steps = np.array(settings.offsets), np.zeros(2 * settings.reach + 1, np.int64)
         steps[self.offsets] = np.arange(len(self.offsets)) * words * settings.word_order
-        self.loop = Collector(self.code.runner(), PAIR, words, steps << INDEX_SHIFT)
+        self.loop = Collector(self.code.runner(_prefetching), PAIR, words, steps << INDEX_SHIFT)
         in_reach = 1 - settings.shrink_window * (abs(self.offsets) - 1) / settings.reach
         self.mean_pairs = in_reach.sum()  # for each centre word, if no document ends
 

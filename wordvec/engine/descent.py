@@ -18,7 +18,7 @@ from wordvec.engine.calls import on_arrays, on_register_rows
 from wordvec.engine.examples import SLACK
 from wordvec.engine.job import Job
 from wordvec.engine.scheduler import Grid, cell_worker, plan_rounds, run_rounds
-from wordvec.engine.shared_negatives import with_tiles
+from wordvec.engine.shared_negatives import apply_shared
 from wordvec.errors import InputError, log
 from wordvec.simd.jit import Function, compiled
 from wordvec.simd.sealed import gathers_at_once
@@ -48,9 +48,8 @@ class Descent:
         if biased and self.code.edited:
             log.warning(NCE_COLUMN, self.dim, self.code.name)
         if not self.code.edited:
-            apply = on_register_rows(self.code.function)
-            self.worker = compiled(cell_worker(apply))
-            self.tile_worker = compiled(cell_worker(with_tiles(apply)))
+            self.worker = compiled(cell_worker(on_register_rows(self.code.function)))
+            self.tile_worker = compiled(cell_worker(apply_shared))
         elif not self.code.lacks_jit:
             self.compile_edit(Bias(0, np.zeros(0, np.float32)) if biased else None)
 

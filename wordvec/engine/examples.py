@@ -15,17 +15,19 @@ from numba import int64, uint64
 
 from wordvec.limits import MAX_ROWS
 from wordvec.simd.jit import Function
+from wordvec.simd.llvm import stack_integers
 from wordvec.simd.rng import advance, below, jump_ahead
 from wordvec.simd.sealed import INDEX_SHIFT
 from wordvec.simd.vector import prefetch
 from wordvec.threads import Buffers
 
 MAX_SEGMENTS = 2**8
+PARTIAL_SUMS = 4  # for each segment, so that adding one loss need not wait for the one before
 INPUT_SHIFT = 40
-SLACK = 64  # kernels read this far past their last example, so an array of examples has spares
+SLACK = 128  # kernels read this far past their last example, so an array of examples has spares
 # n like examples whose scores are all taken before any is applied make one step of up to n * rate.
-# Past the square root of 2, such steps can swing wider each time, where single ones would settle.
-SAFE_STEP = 1.25
+# Past about 1, such steps can swing wider each time, where single ones would settle.
+SAFE_STEP = 0.81
 CACHED_SLOTS = 2**15  # a sampling table of no more stays in the cache, and needs no prefetching
 
 # A word to predict, and the source that predicts it. Under CBOW, that word is the centre.
@@ -50,6 +52,15 @@ def output_of(example: Any) -> Any:
 
 def at(array: np.ndarray, index: int) -> Any:
     return array[uint64(index)]  # unsigned, which spares Numba's test for a negative index
+
+
+def safe_size(rate: float) -> int:
+    """How many examples may be scored before any is applied."""
+    return int(min(max(1, SAFE_STEP / rate), 2**20))
+
+
+def add_loss(sums: np.ndarray, example: int, lane: int, loss: float) -> None:
+    sums[uint64(PARTIAL_SUMS * segment_of(example) + (lane & (PARTIAL_SUMS - 1)))] += loss
 
 
 class Buffer(NamedTuple):
@@ -84,24 +95,33 @@ def add_example(examples: Buffer, pair: Any, word: int, t: int) -> None:
     )
 
 
-class Collector:
-    """Calls a function whose last argument is a Buffer, and returns what it has added."""
+def filling(function: Function) -> Function:
+    """Wrap a function whose last arguments are a Buffer and `rng`, as a Collector calls it."""
 
-    def __init__(self, function: Function, dtype: Any, words: int, steps: Any = ()) -> None:
-        self.function, self.dtype, self.buffers = function, dtype, Buffers()
+    def fill(seed: int, items: np.ndarray, words: int, steps: np.ndarray, *args: Any) -> int:
+        size = stack_integers(1)  # there, the compiler can keep both in registers
+        rng = stack_integers(1)
+        size[0], rng[0] = 0, seed
+        function(*args, Buffer(items, size, words, steps), rng)
+        return size[0]
+
+    return fill
+
+
+class Collector:
+    """Calls a `filling` function, and returns what it has added."""
+
+    def __init__(self, fill: Function, dtype: Any, words: int, steps: Any = ()) -> None:
+        self.fill, self.dtype, self.buffers = fill, dtype, Buffers()
         self.fields = words, np.array(steps, np.int64)
 
-    def __call__(self, expected: float, *args: Any) -> np.ndarray:
+    def __call__(self, expected: float, seed: int, *args: Any) -> np.ndarray:
         """The result lasts until this thread's next call."""
         size = int(expected)
-        counter = self.buffers.get("size", 32, np.int64)[16:]  # far from other threads' counters
         while True:
-            counter[0] = 0
-            buffer = Buffer(self.buffers.get("items", size + 1, self.dtype), counter, *self.fields)
-            self.function(*args, buffer)
-            size = buffer.size[0]
-            if size <= len(buffer.items):
-                return buffer.items[:size]
+            items = self.buffers.get("items", size + 1, self.dtype)
+            if (size := self.fill(seed, items, *self.fields, *args)) <= len(items):
+                return items[:size]
 
 
 def random_slot(table: np.ndarray, rng: np.ndarray) -> tuple[int, int]:

@@ -10,11 +10,11 @@ import numpy as np
 
 from wordvec.engine import shared_negatives
 from wordvec.engine.descent import Bias
-from wordvec.engine.examples import Buffer, Collector, add_example, at
+from wordvec.engine.examples import Buffer, Collector, add_example, at, filling
 from wordvec.engine.job import Job
 from wordvec.engine.partition import Partition
 from wordvec.errors import InputError
-from wordvec.simd.jit import compiled, kernel
+from wordvec.simd.jit import compiled
 from wordvec.simd.tile import TILE
 
 
@@ -36,7 +36,7 @@ class Sampled:
         listers = [algorithm.listing.runner()]
         if settings.share_negatives:
             functions = algorithm.listing.function, algorithm.draw_negative
-            listers.append(compiled(shared_negatives.every_eighth(*functions)))
+            listers.append(compiled(filling(shared_negatives.every_eighth(*functions))))
         self.listers = [Collector(lister, np.int64, words) for lister in listers]
         self.bias = None
         if self.nce:
@@ -90,9 +90,13 @@ def huffman_paths(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return np.searchsorted(words, np.arange(size + 1)), nodes, codes
 
 
-@kernel
 def _list_paths(
-    pairs: np.ndarray, edges: np.ndarray, nodes: np.ndarray, codes: np.ndarray, examples: Buffer
+    pairs: np.ndarray,
+    edges: np.ndarray,
+    nodes: np.ndarray,
+    codes: np.ndarray,
+    examples: Buffer,
+    rng: Any,
 ) -> None:
     for pair in pairs:
         for step in range(at(edges, pair.context), at(edges, pair.context + 1)):
@@ -110,7 +114,7 @@ class Tree:
         self.partition = Partition(work, blocks, renumber)
         self.sizes = [self.partition.sums(work)[:, None]]
         self.paths = edges, nodes.astype(np.int32), codes.astype(np.int8)
-        self.list_paths = Collector(_list_paths, np.int64, len(work))
+        self.list_paths = Collector(compiled(filling(_list_paths)), np.int64, len(work))
 
     def examples(self, pairs: np.ndarray, seed: int, shared: bool) -> np.ndarray:
-        return self.list_paths(len(pairs) * self.sizes[0].sum(), pairs, *self.paths)
+        return self.list_paths(len(pairs) * self.sizes[0].sum(), seed, pairs, *self.paths)

@@ -25,16 +25,16 @@ class Grid(NamedTuple):
 
     examples: np.ndarray
     spans: np.ndarray  # [j, r, bucket] is a start and a stop in `examples`
-    losses: np.ndarray  # for each output block, the loss of each segment
+    losses: np.ndarray  # for each output block, partial sums of the loss
     state: np.ndarray  # for each output block: twice its finished rounds, plus 1 while in use
     size: int  # how many examples that makes. A second bucket holds negatives for tiles.
 
 
-def plan_rounds(examples: np.ndarray, spans: np.ndarray, first: int, segments: int) -> Grid:
+def plan_rounds(examples: np.ndarray, spans: np.ndarray, first: int, sums: int) -> Grid:
     """Round r pairs input block i with output block i + r + first. The spans are by [i, j]."""
     blocks = len(spans)
     j, turn = np.indices((blocks, blocks))
-    losses = np.zeros((blocks, segments + 16))  # the spares keep two threads off one cache line
+    losses = np.zeros((blocks, sums + 16))  # the spares keep two threads off one cache line
     by_round = np.ascontiguousarray(spans[(j - turn - first) % blocks, j])
     own, *shared = (spans[..., 1] - spans[..., 0]).sum(axis=(0, 1)).tolist()
     return Grid(examples, by_round, losses, np.zeros(blocks, np.int64), own + TILE * sum(shared))

@@ -10,10 +10,11 @@ from numba import uint64
 from wordvec.engine import shared_negatives
 from wordvec.engine.chunks import Chunk, Loss, keep_shares
 from wordvec.engine.descent import Descent
-from wordvec.engine.examples import SLACK, at, output_of
+from wordvec.engine.examples import PARTIAL_SUMS, SLACK, at, output_of
 from wordvec.engine.job import Job
 from wordvec.engine.objectives import Sampled, Tree
 from wordvec.engine.scheduler import Grid, plan_rounds
+from wordvec.engine.stability import clip, row_limit
 from wordvec.simd.jit import kernel
 from wordvec.simd.llvm import stack_integers
 from wordvec.simd.sealed import INDEX_SHIFT
@@ -21,6 +22,7 @@ from wordvec.simd.vector import prefetch
 
 MARGIN, SPARE = 1.2, 200  # a bucket holds MARGIN times its expected examples, and SPARE more
 MAX_BUCKETS = 256  # for one input block
+EXAMPLES_PER_CLIP = 1000  # for each row, so that clipping takes about 1% of the time
 RESERVE = 2**25  # examples for which there is space at first. Unused pages cost no memory.
 
 
@@ -52,8 +54,9 @@ def _bucket(examples: np.ndarray, place: np.ndarray, spans: np.ndarray, out: np.
 class Sgd:
     """Holds W', and the examples of one chunk."""
 
-    def __init__(self, job: Job, blocks: int) -> None:
-        self.job, self.blocks, self.descent = job, blocks, Descent(job)
+    def __init__(self, job: Job, blocks: int, pairs: float) -> None:
+        """Each centre word gives so many `pairs`, on average."""
+        self.job, self.blocks, self.pairs, self.descent = job, blocks, pairs, Descent(job)
         self.kept = job.corpus.counts * keep_shares(job.corpus.counts, job.settings.sample)
         objective = Tree if job.settings.loss_kind.tree else Sampled
         self.objective = objective(job, self.kept / self.kept.sum(), blocks, not self.descent.dtype)
@@ -62,11 +65,12 @@ class Sgd:
         self.place = ((rows << INDEX_SHIFT) + outputs.block).astype(np.uint32).ravel()
         self.W2 = outputs.lay_out(job.W2, self.descent.zeros)
         self.buffer = np.zeros(RESERVE, np.int64)
+        self.clip_every = self.tokens_for(EXAMPLES_PER_CLIP * (len(job.W1) + rows.size))
 
-    def tokens_for(self, examples: int, pairs: float) -> float:
-        """How many tokens give so many examples, at so many pairs for each centre word."""
+    def tokens_for(self, examples: int) -> float:
+        """How many tokens give so many examples."""
         kept = self.kept.sum() / self.job.corpus.counts.sum()
-        return examples / (kept * pairs * self.objective.sizes[0].sum())
+        return examples / (kept * self.pairs * self.objective.sizes[0].sum())
 
     def list_examples(
         self,
@@ -102,13 +106,18 @@ class Sgd:
             self.job.team.run([*meanwhile, *(partial(list_block, i) for i in waiting.tolist())])
             listed, used = np.diff(spans)[..., 0], ends.max()
             waiting, sizes = np.flatnonzero((listed > sizes).any(axis=(1, 2))), listed
-        return plan_rounds(self.buffer, spans, int(chunk.seeds.integers(blocks)), chunk.segments)
+        first = int(chunk.seeds.integers(blocks))
+        return plan_rounds(self.buffer, spans, first, PARTIAL_SUMS * chunk.segments)
 
     def descend(self, chunk: Chunk, grid: Grid, W1: Any, rate: float) -> Loss:
         """Apply the examples, whose input rows are those of this W1."""
         seed = int(chunk.seeds.integers(2**32))
         self.descent.run(grid, W1, self.W2, rate, self.objective.bias, seed)
-        return Loss(grid.losses.sum(axis=0)[: chunk.segments], grid.size)
+        if chunk.start.tokens // self.clip_every < chunk.end.tokens // self.clip_every:
+            for matrix in (W1, self.W2):
+                clip(np.asarray(matrix), row_limit(rate))
+        sums = grid.losses.reshape(self.blocks, -1, PARTIAL_SUMS).sum(axis=(0, 2))
+        return Loss(sums[: chunk.segments], grid.size)
 
     def copy_back(self) -> None:
         self.objective.partition.copy_back(self.W2, self.job.W2)

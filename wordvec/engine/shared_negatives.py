@@ -3,8 +3,9 @@
 That makes 64 examples from 16 rows, which is nearly all arithmetic. An eighth as many negatives are
 listed, so on average a context word has as many as it would have had of its own.
 
-A tile applies the equations in code of its own, so it is used only while word2vec.py has them as
-we ship them.
+Between tiles go strips: 16 context words, each with a centre of its own, under one sigmoid. Both
+apply the equations in code of their own, so they are used only while word2vec.py has them as we
+ship them.
 """
 
 from typing import Any
@@ -14,65 +15,89 @@ from numba import uint64
 
 from wordvec.engine.calls import set_bias
 from wordvec.engine.examples import (
-    SAFE_STEP,
     add_example,
+    add_loss,
     at,
     input_of,
     output_of,
-    segment_of,
+    safe_size,
 )
 from wordvec.simd.jit import Function
 from wordvec.simd.lanes import load_lanes, store_lanes
 from wordvec.simd.llvm import LANES, opaque_floats, stack_floats, stack_integers
+from wordvec.simd.sealed import AHEAD
 from wordvec.simd.tile import TILE, cross_dots, cross_steps, finish_dots
 from wordvec.simd.vector import prefetch
 
 AREA = TILE * TILE  # examples in a tile; number TILE * j + i has centre i and word j
 PARTIALS = AREA * LANES
+SAFE_TILE_STEP = 1.25  # above SAFE_STEP, as a negative sample seldom has a large error
 TURN = 64  # context words that go in one stretch, between tiles
 
 
 def is_safe(rate: float, crowding: float) -> bool:
     """A word that fills much of its block is in a tile several times, with TILE examples each."""
-    return (1 + (TILE - 1) * crowding) * TILE * rate <= SAFE_STEP
+    return (1 + (TILE - 1) * crowding) * TILE * rate <= SAFE_TILE_STEP
 
 
 def every_eighth(list_examples: Function, draw_negative: Function) -> Function:
     """The function that lists the context words, and then the negatives which tiles will share."""
 
     def list_shared(
-        seed: int, pairs: Any, table: Any, negatives: int, nce: bool, examples: Any
+        pairs: Any, table: Any, negatives: int, nce: bool, examples: Any, rng: Any
     ) -> None:
-        rng = stack_integers(1)
-        rng[0] = seed
         list_examples(pairs, table, 0, nce, examples, rng)
-        for n in range(seed % TILE, negatives * len(pairs), TILE):
+        for n in range(rng[0] % TILE, negatives * len(pairs), TILE):
             pair = pairs[uint64(n) // uint64(negatives)]
             add_example(examples, pair, draw_negative(table, rng, -1), 0)
 
     return list_shared
 
 
-def with_tiles(apply_contexts: Function) -> Function:
-    """The function that applies a cell whose negatives are in a second bucket.
+def apply_shared(
+    W1: Any, W2: Any, examples: np.ndarray, spans: Any, rate: float, sums: np.ndarray, bias: Any
+) -> None:
+    """Apply a cell whose negatives are in a second bucket.
 
     The two buckets take turns, at such a pace that both end together.
     """
+    negatives, listed = examples[spans[1, 0] :], spans[1, 1] - spans[1, 0]
+    tiles, strip = (listed + TILE - 1) // TILE, min(LANES, safe_size(rate))
+    first, stop = spans[0]
+    turns = (stop - first) // TURN + 1
+    for turn in range(turns):
+        end = min(first + (turn + 1) * TURN, stop)
+        for start in range(first + turn * TURN, end, strip):
+            _descend_strip(W1, W2, examples[start:], min(strip, end - start), rate, sums, bias)
+        for tile in range(tiles * turn // turns, tiles * (turn + 1) // turns):
+            _descend_tile(W1, W2, negatives, listed, tile, rate, sums, bias)
 
-    def apply(
-        W1: Any, W2: Any, examples: np.ndarray, spans: Any, rate: float, sums: np.ndarray, bias: Any
-    ) -> None:
-        negatives, listed = examples[spans[1, 0] :], spans[1, 1] - spans[1, 0]
-        tiles = (listed + TILE - 1) // TILE
-        first, stop = spans[0]
-        turns = (stop - first) // TURN + 1
-        for turn in range(turns):
-            start = first + turn * TURN
-            apply_contexts(W1, W2, examples, ((start, min(start + TURN, stop)),), rate, sums, bias)
-            for tile in range(tiles * turn // turns, tiles * (turn + 1) // turns):
-                _descend_tile(W1, W2, negatives, listed, tile, rate, sums, bias)
 
-    return apply
+def _steps_and_losses(scores: Any, t: int, rate: float) -> Any:
+    return rate * (1 / (1 + np.exp(-scores)) - t), np.logaddexp(0, scores) - t * scores
+
+
+def _descend_strip(
+    W1: Any, W2: Any, examples: np.ndarray, size: int, rate: float, sums: np.ndarray, bias: Any
+) -> None:
+    """Equations 59 and 61 with t = 1, on the first `size` examples."""
+    set_bias(W1, W2, examples, 0, size, bias, 1)
+    steps, losses = stack_floats(LANES), stack_floats(LANES)
+    for j in range(LANES):
+        own = at(examples, min(j, size - 1))
+        steps[j] = W1[input_of(own)] @ W2[output_of(own)]
+    step, loss = _steps_and_losses(load_lanes(steps, 0, LANES, LANES), 1, rate)
+    store_lanes(steps, 0, step)
+    store_lanes(losses, 0, loss)
+    for j in range(size):
+        own, later = at(examples, j), at(examples, j + AHEAD)
+        prefetch(W1, input_of(later))
+        prefetch(W2, output_of(later))
+        h, v = W1[input_of(own)].copy(), W2[output_of(own)].copy()
+        W1[input_of(own)] = h - at(steps, j) * v
+        W2[output_of(own)] = v - at(steps, j) * h
+        add_loss(sums, own, j, at(losses, j))
+    set_bias(W1, W2, examples, 0, size, bias, 0)
 
 
 def _descend_tile(
@@ -112,12 +137,12 @@ def _descend_tile(
     losses = stack_floats(LANES)
     losses[:] = 0
     for first in range(0, AREA, LANES):
-        score = load_lanes(scores, first, LANES, LANES)
-        store_lanes(buffer, first, rate / (1 + np.exp(-score)))
-        store_lanes(losses, 0, load_lanes(losses, 0, LANES, LANES) + np.logaddexp(0, score))
+        step, loss = _steps_and_losses(load_lanes(scores, first, LANES, LANES), 0, rate)
+        store_lanes(buffer, first, step)
+        store_lanes(losses, 0, load_lanes(losses, 0, LANES, LANES) + loss)
     for i in range(size, TILE):
         buffer[i:AREA:TILE] = 0
     cross_steps(W1, centres, W2, words, buffer)
     set_bias(W1, W2, own, 0, TILE, bias, 0)
     for i in range(size):
-        sums[segment_of(at(own, i))] += at(losses, i) + at(losses, i + TILE)
+        add_loss(sums, at(own, i), i, at(losses, i) + at(losses, i + TILE))

@@ -120,8 +120,8 @@ def _add_back(
 
 class Trainer:
     def __init__(self, job: Job) -> None:
-        self.job, self.window, self.sgd = job, Window(job), Sgd(job, BLOCKS)
-        self.largest = min(CHUNK, self.sgd.tokens_for(MOST_EXAMPLES, self.window.mean_pairs))
+        self.job, self.window, self.sgd = job, Window(job), Sgd(job, BLOCKS, 1)
+        self.largest = min(CHUNK, self.sgd.tokens_for(MOST_EXAMPLES) / self.window.mean_pairs)
         self.inputs = Partition(self.sgd.kept, BLOCKS)
         zeros = partial(Matrix, dim=self.sgd.descent.dim)
         self.W1 = self.inputs.lay_out(job.W1, zeros)

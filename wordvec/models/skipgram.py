@@ -20,9 +20,6 @@ from wordvec.threads import Lookahead
 # For corpora of at least so many tokens: how many blocks, and about how many examples to a chunk.
 # More blocks keep more cores busy. In a longer chunk, a row is used more often while it is cached.
 SIZES = ((0, 8, 2**22), (4_000_000, 12, 2**23), (10_000_000, 36, 2**24))
-# Over hundreds of millions of tokens, the row of a word that comes in bursts, as in markup, grows
-# until training diverges. So now and then, max-norm clipping holds rows to a norm that few reach.
-CLIP_EVERY, MAX_NORM = 8_000_000, 16
 
 
 @dataclass
@@ -34,6 +31,12 @@ class SortedChunk(Chunk):
 
     edges: np.ndarray  # of each block's centres
     crowding: float  # the largest share that one word has of its block's centres
+
+
+@kernel
+def _count(centres: np.ndarray, counts: np.ndarray) -> None:
+    for centre in centres:
+        counts[uint32(centre.word)] += 1
 
 
 @kernel
@@ -54,8 +57,9 @@ class Trainer:
     def __init__(self, job: Job) -> None:
         _, blocks, examples = max(row for row in SIZES if row[0] <= len(job.corpus.tokens))
         examples = examples * 512 // max(512, job.settings.dim)  # as Ctrl-C waits for a round
-        self.job, self.window, self.sgd = job, Window(job), Sgd(job, blocks)
-        self.largest = self.sgd.tokens_for(examples, self.window.mean_pairs)
+        self.job, self.window = job, Window(job)
+        self.sgd = Sgd(job, blocks, self.window.mean_pairs)
+        self.largest = self.sgd.tokens_for(examples)
         self.inputs = Partition(self.sgd.kept * job.is_centre, blocks, not self.sgd.descent.dtype)
         self.W1 = self.inputs.lay_out(job.W1, self.sgd.descent.zeros)
         self.upcoming = Lookahead[SortedChunk]()
@@ -66,7 +70,7 @@ class Trainer:
 
     def sort(self, chunk: Chunk) -> SortedChunk:
         inputs, centres = self.inputs, np.empty_like(chunk.centres)
-        counts = np.bincount(chunk.centres["word"], minlength=len(inputs.words))
+        _count(chunk.centres, counts := np.zeros(len(inputs.words), np.int32))
         starts = np.append(0, counts[inputs.words].cumsum()).astype(np.int32)
         shared = self.job.settings.share_negatives
         keys = inputs.edges[inputs.block].astype(np.int32) if shared else inputs.rank
@@ -83,12 +87,7 @@ class Trainer:
         return self.sgd.list_examples(chunk, rate, pairs_of, expected, meanwhile, chunk.crowding)
 
     def descend(self, chunk: SortedChunk, rate: float) -> Loss:
-        loss = self.sgd.descend(chunk, self.list_examples(chunk, rate), self.W1, rate)
-        if chunk.start.tokens // CLIP_EVERY < chunk.end.tokens // CLIP_EVERY:
-            W1 = np.asarray(self.W1)
-            norms = np.sqrt(np.einsum("ij,ij->i", W1, W1))
-            W1[norms > MAX_NORM] *= MAX_NORM / norms[norms > MAX_NORM, None]
-        return loss
+        return self.sgd.descend(chunk, self.list_examples(chunk, rate), self.W1, rate)
 
     def copy_back(self) -> None:
         self.inputs.copy_back(self.W1, self.job.W1)

@@ -15,14 +15,11 @@ from threadpoolctl import threadpool_limits
 from wordvec.engine.chunks import Chunk, Loss, Place, Window, chunks
 from wordvec.engine.examples import input_of
 from wordvec.engine.job import Job
+from wordvec.engine.stability import clip, step_limit
 from wordvec.errors import log
 
 CHUNK = 10_000  # tokens
 BATCH, TILE = 512, 512
-# A batch's gradients all start from one value of a row, so a much used row would overshoot. Its
-# step is scaled down, by amounts that do not depend on the wanted words, so the optimum stays put.
-FULL_USES = 16  # predictions that a row of W takes part in
-FULL_CURVATURE = 2  # rate * Σ p |h|² for a row of W', which bounds its loss's curvature
 
 
 class Trainer:
@@ -81,20 +78,22 @@ class Trainer:
         H = inputs @ W1[words] / np.diff(starts).astype(np.float32)[:, None]
         true_scores = np.bincount(wanted_by, np.einsum("ij,ij->i", H[wanted_by], W2[wanted]))
         odds, wants = self.buffer[: len(W2) * size].reshape(-1, size), np.bincount(wanted_by)
+        shift = (true_scores / wants).astype(np.float32)  # which keeps exp from overflowing
+        W1_limit, W2_limit = step_limit(W2[wanted]), step_limit(H)
         tiles = [slice(*self.edges[i : i + 2]) for i in range(len(self.edges) - 1)]
 
         @np.errstate(all="ignore")  # a run that overflows is reported as diverged
         def forward(tile: slice) -> np.ndarray:
             np.matmul(W2[tile], H.T, out=odds[tile])
+            odds[tile] -= shift
             return np.ones(len(odds[tile]), np.float32) @ np.exp(odds[tile], out=odds[tile])
 
         @np.errstate(all="ignore")
         def backward(tile: slice) -> np.ndarray:
-            curvature = odds[tile] @ sizes
             inside = (tile.start <= wanted) & (wanted < tile.stop)
             np.subtract.at(odds, (wanted[inside], wanted_by[inside]), 1 / factor[wanted_by[inside]])
             gradient, change = odds[tile].T @ W2[tile], odds[tile] @ steps
-            W2[tile] -= change * (FULL_CURVATURE / np.maximum(FULL_CURVATURE, curvature[:, None]))
+            W2[tile] -= clip(change, W2_limit)
             return gradient
 
         with np.errstate(all="ignore"):
@@ -102,11 +101,9 @@ class Trainer:
             # The error is wants * odds / Z - t. Its factor goes into H, which is far smaller.
             factor = (wants / Z).astype(np.float32)
             steps = np.float32(rate) * factor[:, None] * H
-            sizes = (steps * H).sum(axis=1)
             gradient = sum(team.run([partial(backward, tile) for tile in tiles])) * factor[:, None]
-            damping = np.minimum(1, FULL_USES / (inputs.T @ wants)).astype(np.float32)[:, None]
-            W1[words] -= np.float32(rate) * damping * (inputs.T @ gradient)
-            return wants * np.log(Z, dtype=np.float64) - true_scores
+            W1[words] -= clip(np.float32(rate) * (inputs.T @ gradient), W1_limit)
+            return wants * (np.log(Z, dtype=np.float64) + shift) - true_scores
 
     def copy_back(self) -> None:
         """The job's own matrices are trained in place, so there is nothing to copy."""

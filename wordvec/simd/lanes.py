@@ -1,7 +1,7 @@
-"""Up to 16 numbers, one in each lane of a vector, that behave as a short float32 array does.
+"""Up to 32 numbers, one in each lane of a vector, that behave as a short float32 array does.
 
-They take + - * / with each other or a number, np.exp, np.logaddexp, np.minimum, np.maximum, len and
-indexing. Every function is computed, not looked up, and by the same steps on any processor.
+They take + - * / with each other or a number, np.exp, np.logaddexp, np.minimum, np.maximum, len,
+indexing and `for`. Every function is computed, not looked up, by the same steps on any processor.
 """
 
 import operator
@@ -11,18 +11,25 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin
 
 from wordvec.simd import llvm
-from wordvec.simd.llvm import FLOAT, I32, I64, Kind, define
+from wordvec.simd.llvm import FLOAT, I32, I64, define
 
 LARGEST_POWER = 80  # of 2 that exp gives, either way, so that no step is a slow subnormal number
 
 
-class Lanes(Kind):
+class Lanes(llvm.Iterable):
     """A vector, and how many of its lanes count."""
 
+    item = types.float32
     layout = staticmethod(lambda size: ir.LiteralStructType([ir.VectorType(FLOAT, size), I64]))
+
+
+def _load(context: Any, builder: Any, kind: Any, args: Any, vector: Any) -> Any:
+    """The vector at args[0][args[1]]."""
+    at = llvm.address(context, builder, kind, *args[:2])
+    return builder.load(builder.bitcast(at, vector.as_pointer()), align=4)
 
 
 @intrinsic
@@ -30,12 +37,50 @@ def load_lanes(_: Any, array: Any, start: Any, count: Any, lanes: Any) -> Any:
     """array[start : start + count], in a vector with this constant number of lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        at = llvm.address(context, builder, array, *args[:2])
-        at = builder.bitcast(at, ir.VectorType(FLOAT, lanes.literal_value).as_pointer())
-        return llvm.struct(builder, builder.load(at, align=4), args[2])
+        vector = _load(context, builder, array, args, ir.VectorType(FLOAT, lanes.literal_value))
+        return llvm.struct(builder, vector, args[2])
 
     if isinstance(lanes, types.IntegerLiteral):
         return Lanes(lanes.literal_value)(array, types.int64, types.int64, lanes), emit
+
+
+@intrinsic
+def low_bits(_: Any, array: Any, start: Any, count: Any, lanes: Any) -> Any:
+    """Like `load_lanes`, for the lowest bit of each number in an array of int64."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        size = lanes.literal_value
+        whole = _load(context, builder, array, args, ir.VectorType(I64, size))
+        short = ir.VectorType(I32, size)
+        bits = builder.and_(builder.trunc(whole, short), short(1))
+        return llvm.struct(builder, builder.sitofp(bits, ir.VectorType(FLOAT, size)), args[2])
+
+    if isinstance(lanes, types.IntegerLiteral):
+        return Lanes(lanes.literal_value)(array, types.int64, types.int64, lanes), emit
+
+
+def _run_length(array: np.ndarray, start: int, shift: int, lanes: int) -> int:
+    high = array[start : start + lanes] >> shift
+    return int(np.append(high != high[0], True).argmax())
+
+
+@llvm.with_python(_run_length)
+@intrinsic
+def run_length(_: Any, array: Any, start: Any, shift: Any, lanes: Any) -> Any:
+    """How many int64 from array[start] on are equal but for their `shift` lowest bits, up to a
+    constant number of lanes.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        numbers = _load(context, builder, array, args, ir.VectorType(I64, lanes.literal_value))
+        high = builder.lshr(numbers, llvm.broadcast(builder, args[2], lanes.literal_value))
+        first = llvm.shuffle(builder, high, high, [0] * lanes.literal_value)
+        flags = ir.IntType(lanes.literal_value)
+        differ = builder.bitcast(builder.icmp_unsigned("!=", high, first), flags)
+        return builder.zext(builder.cttz(differ, ir.IntType(1)(0)), I64)
+
+    if isinstance(lanes, types.IntegerLiteral):
+        return types.int64(array, types.int64, types.int64, lanes), emit
 
 
 @intrinsic
@@ -63,6 +108,12 @@ def _lane(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     vector, count = llvm.fields(builder, args[0])
     index = llvm.checked_index(context, builder, args[1], count)
     return builder.load(builder.gep(in_memory(builder, vector), [index]))
+
+
+@lower_builtin("getiter", Lanes)
+def _each_lane(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    vector, count = llvm.fields(builder, args[0])
+    return llvm.iterate(context, builder, signature, in_memory(builder, vector), count)
 
 
 @define(len, Lanes, gives=lambda _: types.int64)

@@ -52,6 +52,30 @@ def define(operation: Any, *kinds: Any, gives: Callable[..., Any]) -> Callable[.
     return lower_builtin(operation, *kinds)
 
 
+class Iterable(Kind, types.IterableType):
+    """A Kind that a `for` loop takes as it would an array of `item`."""
+
+    item: Any
+    iterator_type = property(lambda self: types.Array(self.item, 1, "C").iterator_type)
+
+
+def as_array(context: Any, builder: Any, kind: Any, data: Any, length: Any) -> Any:
+    """An array of one dimension, on memory that it does not own."""
+    array = context.make_array(kind)(context, builder)
+    size = I64(context.get_abi_sizeof(data.type.pointee))
+    context.populate_array(
+        array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None
+    )
+    return array._getvalue()
+
+
+def iterate(context: Any, builder: Any, signature: Any, data: Any, length: Any) -> Any:
+    """The result of `getiter` on an Iterable whose items lie at `data`."""
+    kind = signature.return_type.array_type
+    start = context.get_function("getiter", signature.return_type(kind))
+    return start(builder, [as_array(context, builder, kind, data, length)])
+
+
 def struct(builder: Any, *fields: Any) -> Any:
     return cgutils.make_anonymous_struct(builder, fields)
 
@@ -116,8 +140,9 @@ def horizontal_sums(builder: Any, vectors: list[Any]) -> Any:
             for a, b in zip(vectors[::2], vectors[1::2], strict=True)
         ]
         step *= 2
-    if count > size:
-        return shuffle(builder, vectors[0], vectors[1], range(count))
+    while len(vectors) > 1:
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [shuffle(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
     return fold(builder, vectors[0], count)
 
 
@@ -138,22 +163,18 @@ def with_python(function: Callable[..., Any]) -> Callable[[Any], Any]:
 
 def _stack_array(number: Any, opaque: bool = False) -> Any:
     """A function of a constant length, which gives an uninitialised array on the stack."""
-    kind, itemsize = types.Array(number, 1, "C"), I64(number.bitwidth // 8)
+    kind = types.Array(number, 1, "C")
 
     def typer(_: Any, length: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            array, shape = context.make_array(kind)(context, builder), [I64(length.literal_value)]
             with builder.goto_entry_block():
-                data = builder.alloca(context.get_data_type(number), shape[0])
+                data = builder.alloca(context.get_data_type(number), I64(length.literal_value))
             data.align = 4 * LANES
             if opaque:  # no instruction at all, but the compiler loses track of the address
                 data = builder.asm(
                     ir.FunctionType(data.type, [data.type]), "", "=r,0", [data], True
                 )
-            context.populate_array(
-                array, data=data, shape=shape, strides=[itemsize], itemsize=itemsize, meminfo=None
-            )
-            return array._getvalue()
+            return as_array(context, builder, kind, data, I64(length.literal_value))
 
         return (kind(length), emit) if isinstance(length, types.IntegerLiteral) else None
 

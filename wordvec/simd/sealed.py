@@ -13,7 +13,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin
 
 from wordvec.simd import llvm
 from wordvec.simd.internals import cgutils
@@ -31,7 +31,7 @@ from wordvec.simd.vector import (
 )
 
 INDEX_SHIFT, INDEX_BITS = 8, 24  # where an output index lies, in the int64 that holds it
-AHEAD = 16  # while one index is used, the row for this many later is prefetched
+AHEAD = 32  # while one index is used, the row for this many later is prefetched
 
 
 class InputMatrix(Kind):
@@ -50,9 +50,10 @@ class OutputIndex(Kind):
     layout = staticmethod(lambda _: I64)
 
 
-class OutputIndices(Kind):
+class OutputIndices(llvm.Iterable):
     """Where they are, and how many. The size is the most that there can be."""
 
+    item = OutputIndex(1)
     layout = staticmethod(lambda _: ir.LiteralStructType([I64.as_pointer(), I64]))
 
 
@@ -80,20 +81,28 @@ def seal(
     return sealed(inputs, outputs, types.int64, indices, types.int64, lanes), emit
 
 
-def _unpack(builder: Any, start: Any, place: Any) -> Any:
-    packed = builder.load(builder.gep(start, [place]))
+def _unpack(builder: Any, packed: Any) -> Any:
     return builder.and_(builder.lshr(packed, I64(INDEX_SHIFT)), I64(2**INDEX_BITS - 1))
 
 
+def _load(builder: Any, start: Any, place: Any) -> Any:
+    return builder.load(builder.gep(start, [place]))
+
+
 define_indexing(InputMatrix, InputIndex)
-define_indexing(OutputMatrix, OutputIndex)
+define_indexing(OutputMatrix, OutputIndex, _unpack)
 define(len, OutputIndices, gives=lambda _: types.int64)(length)
 
 
 @define(operator.getitem, OutputIndices, types.int64, gives=lambda *_: OutputIndex(1))
 def _index(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     start, count = llvm.fields(builder, args[0])
-    return _unpack(builder, start, llvm.checked_index(context, builder, args[1], count))
+    return _load(builder, start, llvm.checked_index(context, builder, args[1], count))
+
+
+@lower_builtin("getiter", OutputIndices)
+def _each_index(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return llvm.iterate(context, builder, signature, *llvm.fields(builder, args[0]))
 
 
 @define(
@@ -111,11 +120,12 @@ def _each_row(context: Any, builder: Any, gathered: Any, parity: int) -> Any:
     matrix, indices = llvm.fields(builder, gathered)
     start, count = llvm.fields(builder, indices)
     with cgutils.for_range(builder, count) as loop:
-        later = _unpack(builder, start, builder.add(loop.index, I64(AHEAD)))
+        places = loop.index, builder.add(loop.index, I64(AHEAD))
+        now, later = (_unpack(builder, _load(builder, start, place)) for place in places)
         lines = cache_lines(builder, row_address(context, builder, matrix, later, False))
         for line in lines[parity::2]:
             llvm.emit_prefetch(builder, line)
-        yield loop.index, row_address(context, builder, matrix, _unpack(builder, start, loop.index))
+        yield loop.index, row_address(context, builder, matrix, now)
 
 
 def _rows_times_row(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -147,7 +157,7 @@ def _lanes_times_rows(context: Any, builder: Any, signature: Any, args: Any) -> 
 
 def gathers_at_once(function: Any, argument: int) -> bool:
     """Whether the syntax tree of a function is known, and it uses this argument only as
-    len(indices), indices[j], and W[indices] beside an @.
+    len(indices), indices[j], zip(indices, ...), and W[indices] beside an @.
     """
     if function is None or len(function.args.args) <= argument:
         return False
@@ -156,7 +166,7 @@ def gathers_at_once(function: Any, argument: int) -> bool:
     for node in ast.walk(function):
         if isinstance(node, ast.Subscript):
             allowed.append(node.value)
-        elif isinstance(node, ast.Call) and getattr(node.func, "id", None) == "len":
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", None) in ("len", "zip"):
             allowed += node.args
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult):
             allowed += [getattr(side, "slice", None) for side in (node.left, node.right)]

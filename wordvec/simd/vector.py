@@ -87,15 +87,15 @@ def _store(builder: Any, view: Any, row: Any) -> None:
         builder.store(vector, at, align=4)
 
 
-def define_indexing(matrix: Any, index: Any) -> None:
-    """matrix[index], to read and to assign."""
+def define_indexing(matrix: Any, index: Any, row_of: Any = lambda _, index: index) -> None:
+    """matrix[index], to read and to assign. `row_of` emits the number of the index's row."""
 
     @define(operator.getitem, matrix, index, gives=lambda W, _: RowView(W.size))
     def _(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return row_address(context, builder, *args)
+        return row_address(context, builder, args[0], row_of(builder, args[1]))
 
     def assign(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        view, row = row_address(context, builder, *args[:2]), args[2]
+        view, row = row_address(context, builder, args[0], row_of(builder, args[1])), args[2]
         # W[i] -= x works on the view, and then assigns that view to itself.
         moves = (
             builder.icmp_unsigned("!=", view, row) if view.type == row.type else cgutils.true_bit

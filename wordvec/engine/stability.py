@@ -1,0 +1,35 @@
+"""Max-norm clipping, which keeps training steady on logs, boilerplate and duplicated text.
+
+A step of one row moves a score by up to the step's norm times the other row's. If that overshoots,
+the rows grow, and overshoot further. So that product is held within a limit, which few rows of
+ordinary text ever reach.
+"""
+
+import numpy as np
+
+# How far a score may move:
+BATCH_SWING = 3  # by the sum of a batch's steps
+EXAMPLE_SWING = 5  # by one example's step, which is at most the rate times a row's squared norm
+USUAL_RATE = 0.05  # a higher one does not shorten the rows further
+
+
+def _norms(matrix: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+
+
+def clip(matrix: np.ndarray, max_norm: float) -> np.ndarray:
+    """Shorten each row that is longer than this, in place."""
+    norms = _norms(matrix)
+    long = np.flatnonzero(norms > max_norm)
+    matrix[long] *= max_norm / norms[long, None]
+    return matrix
+
+
+def row_limit(rate: float) -> float:
+    """The longest row that is safe when steps are taken example by example."""
+    return (EXAMPLE_SWING / min(rate, USUAL_RATE)) ** 0.5
+
+
+def step_limit(other_rows: np.ndarray) -> float:
+    """The longest step that a batch may give a row whose scores are with these."""
+    return BATCH_SWING / max(float(_norms(other_rows).max()), 1e-9)
