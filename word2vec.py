@@ -39,20 +39,14 @@ LOSS_EVERY = 10_000  # centre words to a line of nll.csv
 
 
 def loadData(
-    source: Any = None,
-    *,
-    text_column: str | None = None,
-    encoding: str | None = None,
-    init_from: Model | AnyPath | None = None,
-    **options: Any,
+    source: Any = None, *, init_from: Model | AnyPath | None = None, **options: Any
 ) -> Corpus:
     """Read a corpus, remove its stop words, and turn its rare words into <UNK>.
 
     `source` is a path, several paths, or an iterable of strings or of token lists. The `options`
     are the flags' names, as in `min_count=50`. `init_from` keeps a model's words and settings.
     """
-    earlier = warm_start.earlier_text(as_model(init_from))
-    text = Reading(source, text_column, encoding, options, earlier)
+    text = Reading(source, options, warm_start.earlier_text(as_model(init_from)))
     settings = text.settings
 
     # Problem 3: stop words go.

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import measure
-from wordvec.files.documents import Documents
+from wordvec.files.documents import open_documents
 
 
 def main() -> None:
@@ -17,7 +17,7 @@ def main() -> None:
         one, ten, line, run = (
             Path(name, part) for part in ("one.txt", "ten.txt", "line.txt", "ours")
         )
-        text = "".join(Documents(args.corpus).blocks()).encode()
+        text = "".join(open_documents(args.corpus).blocks()).encode()
         one.write_bytes(text)
         line.write_bytes(text.replace(b"\n", b" "))
         with open(ten, "wb") as copies:

@@ -18,8 +18,8 @@ from gensim.utils import simple_preprocess
 import word2vec
 from benchmarks import measure
 from benchmarks.measure import GENSIM, OURS
-from wordvec.files.documents import Documents
-from wordvec.files.pairs import gensim_file
+from wordvec.files.documents import open_documents
+from wordvec.files.pairs import built_in_set
 from wordvec.files.vector_writer import write_vectors
 from wordvec.runs.model import Model
 
@@ -66,13 +66,13 @@ def vector_steps(path: Path, work: Path, pairs: Path) -> None:
         *command("--lookup", "good"),
     )
     model, theirs = loaded["ours"], loaded["theirs"]
-    words, questions = ["man", "king", "woman"], str(gensim_file("questions-words.txt"))
+    words, questions = ["man", "king", "woman"], str(built_in_set("questions-words.txt"))
     rows = [line.split(",")[1:] for line in pairs.read_text().splitlines()[1:]]
 
     def their_evaluation() -> None:
         theirs.evaluate_word_analogies(questions)
         for name in ("simlex999.txt", "wordsim353.tsv"):
-            theirs.evaluate_word_pairs(gensim_file(name))
+            theirs.evaluate_word_pairs(built_in_set(name))
 
     ask = partial(word2vec.analogy, "man", "king", "woman", model=model)
     (
@@ -145,7 +145,7 @@ def vector_steps(path: Path, work: Path, pairs: Path) -> None:
 
 def large_file(words: list[str], path: Path) -> Path:
     """Random vectors, whose first words are real so that the standard sets can be answered."""
-    asked = gensim_file("questions-words.txt").read_text().lower().split()
+    asked = built_in_set("questions-words.txt").read_text().lower().split()
     names = [*dict.fromkeys(words + asked), *(f"word{i}" for i in range(LARGE[0]))][: LARGE[0]]
     write_vectors(path, names, np.random.default_rng(0).standard_normal(LARGE, np.float32))
     return path
@@ -162,7 +162,7 @@ def text_steps(corpus: str, work: Path) -> None:
     read = partial(word2vec.loadData, preset="word2vec")
 
     def their_words() -> None:
-        for line in "".join(Documents(corpus).blocks()).split("\n"):
+        for line in "".join(open_documents(corpus).blocks()).split("\n"):
             simple_preprocess(line)
 
     def their_phrases() -> None:

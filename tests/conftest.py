@@ -11,6 +11,7 @@ import pytest
 import word2vec
 
 ROOT = Path(__file__).parent.parent
+CASES = ROOT / "tests/cases"
 PLAIN = {"min_count": 1, "stopwords": "none"}
 TOPICS = (
     ["cat", "dog", "horse", "cow", "sheep", "goat", "pig", "hen"],
@@ -43,6 +44,15 @@ def write(name, text, encoding="utf-8"):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text if isinstance(text, bytes) else text.encode(encoding))
     return path
+
+
+def gensim_load(path, **options):
+    """The test is skipped where gensim cannot be installed."""
+    return pytest.importorskip("gensim.models").KeyedVectors.load_word2vec_format(path, **options)
+
+
+def gensim_file(name):
+    return pytest.importorskip("gensim.test.utils").datapath(name)
 
 
 def script(*args, path=ROOT / "word2vec.py", **options):

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import TOPICS, documents_of, topic_lines, write
-from gensim.models import KeyedVectors
+from conftest import TOPICS, documents_of, gensim_load, topic_lines, write
 
 import word2vec
 
@@ -103,7 +102,7 @@ def test_problem_5_saved_vectors_load_again_here_and_in_gensim():
     loaded = word2vec.load_model("saved")
     assert loaded.words == model.words
     np.testing.assert_allclose([loaded.W1, loaded.W2], [model.W1, model.W2], atol=1e-5)
-    theirs = KeyedVectors.load_word2vec_format("saved/savedW1.data")
+    theirs = gensim_load("saved/savedW1.data")
     np.testing.assert_allclose(theirs["cat"], model["cat"], atol=1e-5)
 
 

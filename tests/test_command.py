@@ -33,6 +33,7 @@ def test_the_readmes_command_and_snippets_run():
     ]
     snippets = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
     assert snippets
+    pytest.importorskip("gensim")
     for snippet in snippets:
         exec(snippet, {})
 

@@ -163,12 +163,30 @@ def test_repetitive_text_stays_steady_at_the_presets_highest_rate(text, model, n
     assert np.linalg.norm([trained.W1, trained.W2], axis=2).max() < 25
 
 
-@pytest.mark.parametrize(("every", "length"), [(10**9, 50), (1000, 16)])
-def test_a_row_that_has_grown_too_long_is_clipped_now_and_then(monkeypatch, every, length):
-    monkeypatch.setattr("wordvec.models.skipgram.CLIP_EVERY", every)
-    job = job_for(corpus_of(topic_lines(700)), dim=17, epochs=1)
-    job.W1[0] *= 50 / np.linalg.norm(job.W1[0])
-    expected = job.W1.copy()
-    expected[0] *= length / 50
-    one_epoch(job, 1e-9)
-    np.testing.assert_allclose(job.W1, expected, atol=1e-4)
+@pytest.mark.parametrize("word_order", [False, True])
+def test_rows_are_held_to_a_norm_that_follows_the_rate(monkeypatch, word_order):
+    monkeypatch.setattr("wordvec.engine.sgd.EXAMPLES_PER_CLIP", 10)
+    job = job_for(corpus_of(topic_lines(700)), dim=17, epochs=1, word_order=word_order)
+    expected = []
+    for matrix in (job.W1, job.W2):
+        matrix[..., 0, :] *= 1e6 / np.linalg.norm(matrix[..., 0, :], axis=-1, keepdims=True)
+        expected.append(matrix.copy())
+        expected[-1][..., 0, :] *= (5 / 1e-11) ** 0.5 / 1e6
+    one_epoch(job, 1e-11)
+    for matrix, clipped in zip((job.W1, job.W2), expected, strict=True):
+        np.testing.assert_allclose(matrix, clipped, rtol=1e-4, atol=0.05)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"loss": "softmax"}, {"loss": "softmax", "model": "cbow"}, {"word_order": True}],
+    ids=str,
+)
+def test_bursts_of_one_line_are_learnt_at_the_default_rate(options):
+    rng = np.random.default_rng(0)
+    lines = [" ".join(f"w{n}" for n in rng.zipf(1.3, 12) % 1500) for _ in range(3000)]
+    digits = [" ".join(rng.choice(["0", "1"], 100, p=[0.97, 0.03])) for _ in range(300)]
+    lines = lines[:1500] + digits + lines[:1] * 1500 + ["good and quick"] * 5000 + lines[1500:]
+    run = word2vec.trainer(corpus_of(lines), epochs=3, **options).run
+    epochs = np.searchsorted(run.epoch_ends, run.losses[:, 0])
+    assert run.losses[epochs == 2, 1].mean() < run.losses[epochs == 0, 1].mean()

@@ -1,13 +1,13 @@
 """Every model and loss: its gradient, what it learns, and its way through the product."""
 
 import itertools
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
 import reference
-from conftest import TOPICS, corpus_of, documents_of, topic_lines, write
-from gensim.models import KeyedVectors
+from conftest import TOPICS, corpus_of, documents_of, gensim_load, topic_lines, write
 from inside import job_for, listed_examples, one_epoch
 from scipy.special import logsumexp, softmax
 
@@ -49,7 +49,7 @@ def test_every_pairing_from_start_to_finish(cli, flags, text):
     cli(f"--train --corpus topics.txt --dim 17 {flags} {text} {steps}")
     model = word2vec.load_model("outputs")
     for path in Path("outputs").glob("savedW*.data"):
-        assert KeyedVectors.load_word2vec_format(path).vector_size == 17
+        assert not find_spec("gensim") or gensim_load(path).vector_size == 17
     for topic in TOPICS:
         assert set(word2vec.getneighbors(topic[0], 1, model=model)[0][0].split("_")) <= set(topic)
     assert model.run.losses[-1, 1] < model.run.losses[0, 1]
@@ -338,7 +338,7 @@ def test_ratios_are_counts_by_hand(cli):
         ["cold", 0.25, 0, np.inf, 1, 0],
     ]
     lines = cli("--corpus c.txt --ratios ice steam --window 1").out.splitlines()
-    assert [line.split()[0] for line in lines[3:]] == ["solid", "cold", "water", "gas", "hot"]
+    assert [line.split()[0] for line in lines[4:]] == ["solid", "cold", "water", "gas", "hot"]
     asked = cli("--corpus c.txt --ratios ice steam lava water", 1)
     assert "'lava' has no vector" in asked.err and "water" in asked.out
 

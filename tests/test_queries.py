@@ -5,9 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import write
-from gensim.models import KeyedVectors
-from gensim.test.utils import datapath
+from conftest import gensim_file, gensim_load, write
 from scipy.stats import spearmanr
 
 import word2vec
@@ -19,9 +17,7 @@ from wordvec.runs.model import Model
 @pytest.fixture(scope="module")
 def both(review_run):
     path = review_run / "savedW1.data"
-    return word2vec.load_model(review_run), KeyedVectors.load_word2vec_format(
-        path, fvocab=review_run / "vocab.txt"
-    )
+    return word2vec.load_model(review_run), gensim_load(path, fvocab=review_run / "vocab.txt")
 
 
 def same(ours, theirs):
@@ -35,9 +31,7 @@ def same(ours, theirs):
 def test_gensim_loads_both_files_exactly(both, review_run):
     ours, theirs = both
     np.testing.assert_array_equal(ours.W1, theirs.vectors)
-    np.testing.assert_array_equal(
-        ours.W2, KeyedVectors.load_word2vec_format(review_run / "savedW2.data").vectors
-    )
+    np.testing.assert_array_equal(ours.W2, gensim_load(review_run / "savedW2.data").vectors)
     assert (
         theirs.get_vecattr("good", "count")
         == ours.to_gensim().get_vecattr("good", "count")
@@ -101,14 +95,14 @@ def test_scores_equal_gensims(both, monkeypatch, cased):
         model.to_gensim(),
     )
     for name, file in (("SimLex-999", "simlex999.txt"), ("WordSim-353", "wordsim353.tsv")):
-        _, rho, unknown = theirs.evaluate_word_pairs(datapath(file))
+        _, rho, unknown = theirs.evaluate_word_pairs(gensim_file(file))
         row = ours.loc[name, "all"]
         assert (
             row["score"] == pytest.approx(rho[0], abs=1e-3)
             and row["low"] < row["score"] < row["high"]
         )
         assert row["answered"] / row["total"] == pytest.approx(1 - unknown / 100)
-    for section in theirs.evaluate_word_analogies(datapath("questions-words.txt"))[1]:
+    for section in theirs.evaluate_word_analogies(gensim_file("questions-words.txt"))[1]:
         row = ours.loc["Google analogies", section["section"].replace("Total accuracy", "all")]
         assert row["answered"] == len(section["correct"]) + len(section["incorrect"])
         assert np.nan_to_num(row["score"]) * row["answered"] == pytest.approx(
@@ -190,7 +184,10 @@ def test_default_words_and_analogies(cli, both, review_run):
     neighbors = pd.read_csv("o/prob7output.txt")
     ranks = sorted(map(both[0].row, set(neighbors["target_word"])))
     assert len(neighbors) == 100 and ranks[0] < 10 and ranks[-1] > len(both[0]) / 2
-    lines, sections = Path(datapath("questions-words.txt")).read_text().lower().split(": "), set()
+    lines, sections = (
+        Path(gensim_file("questions-words.txt")).read_text().lower().split(": "),
+        set(),
+    )
     for row in pd.read_csv("o/prob8output.txt").itertuples():
         sections |= {
             part.split()[0] for part in lines if f"\n{row.a} {row.b} {row.c} {row.answer}\n" in part

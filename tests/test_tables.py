@@ -132,7 +132,7 @@ def test_an_unclear_text_column_lists_the_columns(cli):
         ("c.csv", "product,review\nOrganic Green Tea,Loved it\n", "which column"),
         ("c.jsonl", '{"text": "a b"}\n' * 250 + '{"body": "c d"}', "line 251: this row has 'body'"),
         ("c.jsonl", '{"title": "a b c", "data": {"text": "d e f"}}', '"data.text"'),
-        ("c.xlsx", "PK", "save it as CSV"),
+        ("c.xlsx", "PK", "Save it as CSV"),
     ],
 )
 def test_a_broken_table_names_the_line(name, text, message):
@@ -192,7 +192,7 @@ def test_gold_scores(text):
         ("word1,word2,score\na,b,1\nc,d,high\n", "line 3: the score 'high'"),
         ("a,b,c\nd,e,f\n", "which columns"),
         ("left,right\ncat,dog\n", "line 1: is this a header or a pair"),
-        ("cat,dog,NA\nman,king,3.5\ntea,pie,2.5\n", "line 1: the score 'NA'"),
+        ("cat,dog,high\nman,king,3.5\ntea,pie,2.5\n", "line 1: the score 'high'"),
         ("e,f,7\nc,d,8\n", "which columns"),
         ("a,b,7\nc,d,3\n", "which columns"),
     ],

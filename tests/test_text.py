@@ -111,7 +111,7 @@ def test_token_lists_are_taken_as_they_are():
     corpus = corpus_of(iter([["New York", "isn't", "e-mail"], [], ("a", "b")]))
     assert documents_of(corpus) == [["new_york", "isn't", "e-mail"], ["a", "b"]]
     with pytest.raises(InputError, match="all strings or all lists"):
-        corpus_of(["a b", None])
+        corpus_of(["a b", 7])
 
 
 def test_the_corpus_carries_its_text_rules_to_the_trainer():

@@ -1,12 +1,9 @@
 import gzip
-import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import write
-from gensim.models import KeyedVectors
-from gensim.test.utils import datapath
+from conftest import gensim_file, gensim_load, write
 
 import word2vec
 from wordvec.errors import InputError
@@ -49,8 +46,8 @@ def test_forms(form, name):
     ],
 )
 def test_files_that_other_tools_wrote(name, options):
-    ours = word2vec.load_model(datapath(name), encoding=options.get("encoding"))
-    theirs = KeyedVectors.load_word2vec_format(datapath(name), **options)
+    ours = word2vec.load_model(gensim_file(name), encoding=options.get("encoding"))
+    theirs = gensim_load(gensim_file(name), **options)
     assert ours.words == theirs.index_to_key
     np.testing.assert_array_equal(ours.W1, theirs.vectors)
 
@@ -101,7 +98,6 @@ def test_odd_words_duplicates_and_zeros(caplog):
         ("1 2\na 1 2\n".encode("utf-16"), "line 1: this is UTF-16"),
         (b"", "line 1"),
         (b"just some words\n", "line 1"),
-        (pickle.dumps({"a": 1}), "save_word2vec_format"),
     ],
 )
 def test_broken_files_name_the_line(data, message):
@@ -122,7 +118,7 @@ def test_any_float32_comes_back_exactly_here_and_in_gensim(monkeypatch, name, se
     word2vec.export(name, model=Model(words, matrix))
     ours, theirs = (
         word2vec.load_model(name),
-        KeyedVectors.load_word2vec_format(name, binary=".bin" in name),
+        gensim_load(name, binary=".bin" in name),
     )
     assert ours.words == theirs.index_to_key == words
     assert ours.W1.tobytes() == theirs.vectors.tobytes() == matrix.tobytes()

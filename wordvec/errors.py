@@ -17,3 +17,7 @@ class UnknownWordError(InputError, KeyError):
     """A query for a word that has no vector."""
 
     __str__ = ValueError.__str__  # KeyError would put the message in quotes
+
+
+class ReadOnlyError(InputError):
+    """A file that cannot be written, as its folder may only be read."""

@@ -5,26 +5,29 @@ words take part, and items with an unknown word are skipped, but counted.
 import itertools
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from wordvec.analysis.search import best_answers, cosines
-from wordvec.errors import InputError, UsageError, log
-from wordvec.files.layouts import top_lines
-from wordvec.files.pairs import WordPairs, gensim_file, pairs_file, read_pairs, simlex
-from wordvec.files.streams import AnyPath, existing, open_text, uncompressed
-from wordvec.files.tables import is_number, plain_name
+from wordvec.errors import InputError, UnknownWordError, UsageError, log
+from wordvec.files.analogies import read_analogies
+from wordvec.files.pairs import WordPairs, built_in_set, pairs_file, read_pairs, simlex
+from wordvec.files.streams import AnyPath, Decoding, existing, uncompressed
 from wordvec.runs import results
-from wordvec.runs.model import Model, folded
+from wordvec.runs.model import Model, folded, spread_words
 from wordvec.runs.record import corpus_paths
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FIRST_WORDS = 300_000
+FEWEST_ITEMS = 20  # of a built-in set, for a score
+TOO_FEW = (
+    f"The set is English, and a score takes at least {FEWEST_ITEMS} items whose words have vectors."
+)
 STANDARD = {
     "simlex999.txt": "SimLex-999",
     "wordsim353.tsv": "WordSim-353",
@@ -41,6 +44,7 @@ class Benchmark:
     items: np.ndarray  # numbers into `words`
     gold: np.ndarray | None = None
     sections: np.ndarray | None = None
+    built_in: bool = False
 
     def rows(self, model: Model, limit: int = FIRST_WORDS) -> np.ndarray:
         """Each item's rows in the model, with -1 for an unknown word."""
@@ -58,7 +62,7 @@ class Score(NamedTuple):
     high: float = math.nan
 
 
-def _benchmark(name: str, items: list[list[str]], **known: np.ndarray | None) -> Benchmark:
+def _benchmark(name: str, items: list[list[str]], **known: Any) -> Benchmark:
     words = list(itertools.chain.from_iterable(items))
     numbers = {word: i for i, word in enumerate(dict.fromkeys(words))}
     coded = np.fromiter(map(numbers.__getitem__, words), int).reshape(len(items), -1)
@@ -75,61 +79,23 @@ def from_pairs(name: str, pairs: WordPairs) -> Benchmark:
     )
 
 
-def _four_words(line: str) -> list[str]:
-    """A question's words. Between tabs, commas or semicolons they may hold spaces."""
-    for separator in "\t,;" if "\t" in line or "," in line or ";" in line else "":
-        if len(cells := line.strip(" \t,;").split(separator)) == 4:
-            return [cell.strip().strip('"') for cell in cells]
-    return line.split()
-
-
-def read_analogies(path: Path, name: str, encoding: str | None) -> Benchmark:
-    items, sections, section = list[list[str]](), [], ""
-    with open_text(path, encoding) as file:
-        for number, line in enumerate(map(str.strip, file), 1):
-            if line.startswith(":"):
-                section = line.strip(": \t,;")
-            elif line.strip(",;") and not line.startswith("# "):
-                if len(words := _four_words(line)) != 4 or not all(words):
-                    raise InputError(
-                        f"{path}, line {number}: expected four words, or `: section`. "
-                        "Mend or remove the line."
-                    )
-                if items or not _is_header(words):
-                    items.append(words)
-                    sections.append(section)
-    if not items:
-        raise InputError(
-            f"{path} holds no analogies. Give each a line, as in: man king woman queen"
-        )
-    return _benchmark(name, items, sections=np.array(sections))
-
-
-def _is_header(words: list[str]) -> bool:
-    names = [plain_name(word) for word in words]
-    return names[:3] == ["a", "b", "c"] or all(name[:-1] in ("word", "w") for name in names[:3])
-
-
 def read_benchmark(path: AnyPath, encoding: str | None = None) -> Benchmark:
     """A similarity file or an analogy file, told apart by their lines."""
     path = existing(path)
     name = uncompressed(path).stem
-    if path.name in STANDARD and path == gensim_file(path.name):
-        name = STANDARD[path.name]
-    lines = [line.strip() for _, line in top_lines(path, encoding) if not line.startswith("# ")]
-    questions = sum(
-        line.startswith(":")
-        or (len(words := _four_words(line)) == 4 and not any(map(is_number, words[2:])))
-        for line in lines
-    )
-    if questions > len(lines) / 2:
-        return read_analogies(path, name, encoding)
-    return from_pairs(name, read_pairs(path, encoding, scored=True))
+    if (analogies := read_analogies(path, Decoding(encoding))) is None:
+        found = from_pairs(name, read_pairs(path, encoding, scored=True))
+    else:
+        items, sections = zip(*analogies, strict=True)
+        found = _benchmark(name, [*items], sections=np.array(sections))
+    if path.name in STANDARD and path == built_in_set(path.name):
+        found.name, found.built_in = STANDARD[path.name], True
+    return found
 
 
 def read_benchmarks(paths: Iterable[AnyPath] = (), encoding: str | None = None) -> list[Benchmark]:
-    """The given files, or with none, the three standard sets as gensim ships them."""
-    return [read_benchmark(path, encoding) for path in list(paths) or map(gensim_file, STANDARD)]
+    """The given files, or with none, the three standard sets."""
+    return [read_benchmark(path, encoding) for path in list(paths) or map(built_in_set, STANDARD)]
 
 
 def spearman(x: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
@@ -157,6 +123,16 @@ def solved(model: Model, rows: np.ndarray, method: str, limit: int = FIRST_WORDS
     return (best >= 0) & (same[best] == rows[:, 3])
 
 
+def refuse_all_unknown(model: Model, name: object, words: list[str]) -> None:
+    """Explain a file of which no item can be answered."""
+    unknown = next((word for word in words if word not in model), words[0])
+    known = (model.near_spellings(unknown) + spread_words(model.real_words, 1) + model.words)[0]
+    raise UnknownWordError(
+        f"No item of {name} can be answered, as each has an unknown word. It has {unknown!r}, "
+        f"where the vectors have words like {known!r}. Check its language, and remove any tags."
+    )
+
+
 def score(
     model: Model,
     benchmark: Benchmark,
@@ -168,9 +144,14 @@ def score(
     """One benchmark's rows of evaluation.csv. `among` marks which known items to answer."""
     rows = benchmark.rows(model, limit)
     known = rows.min(axis=1) >= 0 if among is None else among
+    fewest = FEWEST_ITEMS if benchmark.built_in else 1
+    if not (known.any() or benchmark.built_in):
+        refuse_all_unknown(model, benchmark.name, benchmark.words)
     if benchmark.sections is None:
         assert benchmark.gold is not None
         rho, low, high = spearman(cosines(model, *rows[known].T), benchmark.gold[known])
+        if known.sum() < fewest:
+            rho = low = high = math.nan
         return [Score(benchmark.name, "all", rho, int(known.sum()), len(known), low, high)]
     right = np.zeros(len(rows), bool)
     right[known] = solved(model, rows[known], method, limit)
@@ -183,7 +164,9 @@ def score(
         Score(
             benchmark.name,
             section,
-            right[part].sum() / answered if (answered := int(known[part].sum())) else math.nan,
+            right[part].sum() / answered
+            if (answered := int(known[part].sum())) >= fewest
+            else math.nan,
             answered,
             int(part.sum()),
         )
@@ -205,7 +188,7 @@ def evaluate(
 
 def example_analogies(model: Model, method: str) -> tuple[list[list[str]], int, int]:
     """Five Google analogies that the model solves, how many it solved, and how many it tried."""
-    google = read_benchmark(gensim_file("questions-words.txt"))
+    google = read_benchmark(built_in_set("questions-words.txt"))
     assert google.sections is not None
     rows = google.rows(model)
     tried = np.flatnonzero((rows >= 0).all(axis=1))
@@ -236,7 +219,12 @@ def pairs_to_score(
         log.info(
             "Pairs: no file of yours, but the %d SimLex-999 pairs in the vocabulary.", known.sum()
         )
+        if known.sum() < FEWEST_ITEMS:
+            log.info("They get no score. %s", TOO_FEW)
+            pairs = replace(pairs, gold=None)
         return pairs.only(np.flatnonzero(known))
+    if not known.any():
+        refuse_all_unknown(model, pairs.path, pairs.first + pairs.second)
     log.info(
         f"Pairs: {len(known):,} from %s. {(~known).sum():,} have an unknown word, and score 0.",
         pairs.path,

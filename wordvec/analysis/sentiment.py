@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from wordvec.errors import InputError
-from wordvec.files.documents import corpus_files, in_blocks
+from wordvec.files.corpus_files import corpus_files
+from wordvec.files.documents import in_blocks
 from wordvec.files.labelled import Labelled, read_labelled
-from wordvec.files.streams import AnyPath
+from wordvec.files.streams import AnyPath, Decoding
 from wordvec.runs import results
 from wordvec.runs.model import Model
 from wordvec.settings import Settings
@@ -144,12 +145,19 @@ def classify(
     text_column: str | None = None,
     label_column: str | None = None,
     encoding: str | None = None,
+    encoding_errors: str | None = None,
     seed: int = 1,
 ) -> Sentiment:
     """Train on TRAIN (or the default corpus) and predict DEV (or a held-out fifth of TRAIN)."""
     files = corpus_files(None if train is None else [train])
     return classify_labelled(
-        *read_labelled(files, [dev] if dev else [], text_column, label_column, encoding),
+        *read_labelled(
+            files,
+            [dev] if dev else [],
+            text_column,
+            label_column,
+            Decoding(encoding, encoding_errors),
+        ),
         model,
         seed,
     )

@@ -16,11 +16,12 @@ from wordvec.cli import flags
 from wordvec.cli.console import console
 from wordvec.engine.progress import meter
 from wordvec.errors import InputError, UnknownWordError, UsageError, log
-from wordvec.files.documents import corpus_files
+from wordvec.files.corpus_files import corpus_files
+from wordvec.files.documents import FILE_OPTIONS
 from wordvec.files.labelled import read_labelled
-from wordvec.files.names import is_ours
+from wordvec.files.names import is_reserved
 from wordvec.files.pairs import pairs_file, read_pairs
-from wordvec.files.streams import codec, existing, uncompressed
+from wordvec.files.streams import Decoding, existing, uncompressed
 from wordvec.limits import refuse_crowded_plot
 from wordvec.runs import folder, record
 from wordvec.runs.model import Model
@@ -39,12 +40,11 @@ class Command:
         self.options = checked({name: getattr(args, name) for name in FIELDS})
         if not args.init_from:  # whose run may supply settings that these depend on
             resolve(self.options)
-        codec(args.encoding)
+        decoding = Decoding(args.encoding, args.encoding_errors)
         self.source: dict[str, Any] = {
             "source": args.corpus
             and [name if name == "sample" else Path(name) for name in args.corpus],
-            "text_column": args.text_column,
-            "encoding": args.encoding,
+            **{name: getattr(args, name) for name in FILE_OPTIONS},
         }
         self.method, self.seed = args.method or "cosadd", self.options.get("seed", 1)
 
@@ -95,7 +95,7 @@ class Command:
         if args.sentiment is not None:
             train = args.sentiment[:1] or corpus_files(self.source["source"])
             self.labelled = read_labelled(
-                train, args.sentiment[1:], args.text_column, args.label_column, args.encoding
+                train, args.sentiment[1:], args.text_column, args.label_column, decoding
             )
         if (args.vectors or args.compare) and any(
             getattr(args, step) is not None for step in flags.WRITING_STEPS
@@ -109,9 +109,10 @@ class Command:
             *(args.evaluate or []),
             *(args.sentiment or []),
             args.intrinsic,
+            args.stopwords,
         ]
         for path in (Path(name) for name in given if isinstance(name, str)):
-            if is_ours(path) and path.resolve().parent == self.output.resolve():
+            if is_reserved(path) and path.resolve().parent == self.output.resolve():
                 raise UsageError(
                     f"{path} has the name of one of our results. Rename it, "
                     "or choose another --output-dir."
@@ -130,7 +131,7 @@ class Command:
             options["source"] = record.corpus_paths(origin) or (
                 "sample" if origin["name"] == "sample" else None
             )
-            options |= {name: options[name] or origin[name] for name in ("text_column", "encoding")}
+            options |= {name: options[name] or origin.get(name) for name in FILE_OPTIONS}
         return settings.text_options() | options
 
     def known_files(self) -> list[Path]:

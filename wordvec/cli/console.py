@@ -19,8 +19,9 @@ class Stream:
 
     def __init__(self, stream: Any) -> None:
         self.stream = stream
-        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe cannot carry every word
-            stream.reconfigure(errors="backslashreplace")
+        if isinstance(stream, io.TextIOWrapper):  # Windows would redirect in a code page, with no ρ
+            chosen = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding=None if chosen else "utf-8", errors="backslashreplace")
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.stream, name)

@@ -7,6 +7,8 @@ from typing import Any, NoReturn
 from wordvec import __version__
 from wordvec.analysis.search import METHODS
 from wordvec.errors import UsageError
+from wordvec.files.documents import UNITS
+from wordvec.files.streams import ERRORS
 from wordvec.limits import MAX_TRACED
 from wordvec.settings import FIELDS, PRESETS, TEXT, flag, number
 
@@ -82,6 +84,18 @@ OPTIONS: dict[str, tuple[str, tuple[str, ...], str, dict[str, Any]]] = {
         ("train", "trace", "ratios", "sentiment", "intrinsic", "evaluate", "vectors"),
         "of your files (default: UTF-8)",
         {"metavar": "NAME"},
+    ),
+    "encoding_errors": (
+        "Files",
+        ("train", "trace", "ratios", "sentiment"),
+        "replace reads what cannot be decoded as U+FFFD (default: strict)",
+        {"choices": ERRORS},
+    ),
+    "documents": (
+        "Files",
+        ("train", "trace", "ratios"),
+        "what no window crosses in plain text (default: paragraph if lines are wrapped, else line)",
+        {"choices": UNITS},
     ),
     "output_dir": (
         "Files",

@@ -8,6 +8,7 @@ from wordvec.analysis import evaluation, plots, search, sentiment
 from wordvec.analysis.ratios import ratios as ratio_table
 from wordvec.analysis.ratios import vocabulary_of
 from wordvec.cli.command import Command
+from wordvec.errors import ReadOnlyError, log
 from wordvec.files.labelled import Labelled
 from wordvec.runs import results
 from wordvec.runs.model import Model, spread_words
@@ -22,9 +23,11 @@ def _listed(found: list[tuple[str, float]]) -> str:
 
 def _save(command: Command, name: str, header: str, rows: list[tuple[Any, ...]]) -> None:
     if rows or not command.failed:  # a mistyped word does not empty an earlier result
-        results.save_table(
-            command.output, command.output / name, results.table(rows, header.split(","))
-        )
+        table = results.table(rows, header.split(","))
+        try:
+            results.save_table(command.output, command.output / name, table)
+        except ReadOnlyError as error:  # the answers have been printed
+            log.warning("%s is not saved. %s", name, error)
 
 
 def lookup(command: Command, model: Model) -> None:
@@ -95,28 +98,34 @@ def plot(command: Command, model: Model) -> None:
 def evaluate(command: Command, model: Model) -> None:
     scores, method = [], command.method
     for benchmark in command.benchmarks:
-        *sections, overall = rows = evaluation.score(model, benchmark, method)
-        scores += rows
-        kind = "Spearman's ρ" if benchmark.sections is None else f"{method} accuracy"
-        figure = "none" if math.isnan(overall.score) else f"{overall.score:.3f}"
-        interval = (
-            ""
-            if math.isnan(overall.low)
-            else f" (95% interval {overall.low:.3f} to {overall.high:.3f})"
-        )
-        print(
-            f"{benchmark.name}: {kind} {figure}{interval}, "
-            f"{overall.answered:,} of {overall.total:,} answered"
-        )
-        for row in sections:
-            figure = f"{row.score:.3f}" if row.answered else "    -"
-            print(f"  {row.section:<28} {figure}  {row.answered:>6,} of {row.total:,}")
-    _save(
-        command,
-        "evaluation.csv",
-        "benchmark,section,score,answered,total",
-        [row[:5] for row in scores],
+        with command.asking():
+            scores += (rows := evaluation.score(model, benchmark, method))
+            _print_scores(benchmark, rows, method)
+    header = "benchmark,section,score,answered,total"
+    _save(command, "evaluation.csv", header, [row[:5] for row in scores])
+
+
+def _print_scores(
+    benchmark: evaluation.Benchmark, rows: list[evaluation.Score], method: str
+) -> None:
+    *sections, overall = rows
+    kind = "Spearman's ρ" if benchmark.sections is None else f"{method} accuracy"
+    figure = "none" if math.isnan(overall.score) else f"{overall.score:.3f}"
+    interval = (
+        ""
+        if math.isnan(overall.low)
+        else f" (95% interval {overall.low:.3f} to {overall.high:.3f})"
     )
+    print(
+        f"{benchmark.name}: {kind} {figure}{interval}, "
+        f"{overall.answered:,} of {overall.total:,} answered"
+    )
+    if benchmark.built_in and overall.answered < evaluation.FEWEST_ITEMS:
+        print(f"  {evaluation.TOO_FEW}")
+        return
+    for row in sections:
+        figure = "    -" if math.isnan(row.score) else f"{row.score:.3f}"
+        print(f"  {row.section:<28} {figure}  {row.answered:>6,} of {row.total:,}")
 
 
 def classify(command: Command, model: Model, train: Labelled, dev: Labelled | None) -> None:

@@ -25,15 +25,13 @@ class Checkpoints:
     """Each training has a file of its own in the folder, so that none can overwrite another's."""
 
     def __init__(self, folder: AnyPath | None, job: Job) -> None:
-        stop_words = " ".join(sorted(job.corpus.stop_words))
+        stop_words, origin = " ".join(sorted(job.corpus.stop_words)), job.corpus.origin
         self.identity: dict[str, Any] = json.loads(
             json.dumps(
                 {
                     **dataclasses.asdict(job.settings),
                     "threads": None,
-                    "the corpus": [
-                        job.corpus.origin[part] for part in ("sha256", "text_column", "encoding")
-                    ],
+                    "the corpus": [origin[part] for part in ("sha256", "text_column", "encoding")],
                     "the vocabulary": _digest(*job.corpus.words),
                     "the stop words": _digest(stop_words),
                     "--init-from": job.start and job.start["sha256"],
@@ -41,6 +39,8 @@ class Checkpoints:
                 }
             )
         )
+        if origin["documents"]:
+            self.identity["--documents"] = origin["documents"]
         if edits := job.algorithm.edits():
             self.identity["the code of word2vec.py"] = edits
         name = f"checkpoint-{_digest(json.dumps(self.identity))}.npz"

@@ -35,7 +35,11 @@ class Progress:
         self.ceiling = DIVERGED_NUMBER * max(1, float(abs(job.W1).max()))
         if saved := resume and self.checkpoints.restore():
             tokens, centres, self.examples = saved.pop("place").tolist()
-            self.place, self.epoch_ends = Place(tokens, centres), saved.pop("epoch_ends").tolist()
+            self.epoch_ends, length = saved.pop("epoch_ends").tolist(), len(job.corpus.tokens)
+            began = (
+                len(self.epoch_ends) * length
+            )  # a checkpoint of 0.1.0 counts empty documents too
+            self.place = Place(min(max(tokens, began), began + length - 1), centres)
             self.nll.update(enumerate(saved.pop("nll").tolist()))
             for name, parameter in job.parameters.items():
                 parameter[:] = saved.pop(name)

@@ -10,7 +10,7 @@ import numpy as np
 # How far a score may move:
 BATCH_SWING = 3  # by the sum of a batch's steps
 EXAMPLE_SWING = 5  # by one example's step, which is at most the rate times a row's squared norm
-USUAL_RATE = 0.05  # a higher one does not shorten the rows further
+USUAL_RATE = 0.05  # the limits are for rates up to this. One that is far too high still diverges.
 
 
 def _norms(matrix: np.ndarray) -> np.ndarray:
@@ -26,10 +26,10 @@ def clip(matrix: np.ndarray, max_norm: float) -> np.ndarray:
 
 
 def row_limit(rate: float) -> float:
-    """The longest row that is safe when steps are taken example by example."""
+    """The longest row for which one example's step is safe."""
     return (EXAMPLE_SWING / min(rate, USUAL_RATE)) ** 0.5
 
 
-def step_limit(other_rows: np.ndarray) -> float:
+def step_limit(other_rows: np.ndarray, rate: float) -> float:
     """The longest step that a batch may give a row whose scores are with these."""
-    return BATCH_SWING / max(float(_norms(other_rows).max()), 1e-9)
+    return BATCH_SWING * max(1, rate / USUAL_RATE) / max(float(_norms(other_rows).max()), 1e-9)

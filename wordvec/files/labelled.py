@@ -6,9 +6,10 @@ from pathlib import Path
 from unicodedata import normalize
 
 from wordvec.errors import InputError
-from wordvec.files.documents import sample_corpus, text_column, text_table
-from wordvec.files.streams import AnyPath, existing
+from wordvec.files.corpus_files import sample_corpus, unpacked
+from wordvec.files.streams import UTF_8, AnyPath, Decoding, existing
 from wordvec.files.tables import Table, is_number, plain_name
+from wordvec.files.text_layout import layout_of, text_column
 
 LABEL_NAMES = ("class", "target", "score", "rating", "stars", "overall", "sentiment", "y")
 ID_NAMES = ("id", "instanceid")
@@ -81,17 +82,18 @@ def _read(
     paths: list[Path],
     text_name: str | None,
     label_name: str | None,
-    encoding: str | None,
+    decoding: Decoding,
     train: Labelled | None = None,
 ) -> Labelled:
     names = ("the sample movie reviews" if path == sample_corpus() else str(path) for path in paths)
     found = Labelled(", ".join(list(names)[:5]))
-    for path in paths:
-        table = text_table(path, encoding, text_name is not None and train is None)
+    for path in unpacked(paths):
+        layout = layout_of(path, decoding, text_name is not None and train is None)
+        table = layout if isinstance(layout, Table) else None
         if table is None and train is None:
             raise InputError(f"{path} has no labels. Give --sentiment a table of texts and labels.")
         text = text_column(table, text_name) if table else 0
-        table = table or Table(path, encoding, "\0", 1)
+        table = table or Table(path, decoding, "\0", 1)
         label = (
             _dev_label_column(table, text, train)
             if train
@@ -107,7 +109,7 @@ def _read(
         found.column = "" if label is None else table.label(label)
         for row in rows:
             found.ids.append(row[ids[0]].strip() if ids else str(len(found.ids)))
-            found.texts.append(row[text])
+            found.texts.append(table.text_of(row))
             found.labels.append("" if label is None else row[label].strip())
     if not found.texts:
         raise InputError(f"{found.name} holds no documents.")
@@ -119,12 +121,12 @@ def read_labelled(
     dev: Iterable[AnyPath],
     text_name: str | None = None,
     label_name: str | None = None,
-    encoding: str | None = None,
+    decoding: Decoding = UTF_8,
 ) -> tuple[Labelled, Labelled | None]:
     """TRAIN, and DEV if there is one, with one spelling for each label."""
-    parts = [_read([existing(path) for path in train], text_name, label_name, encoding)]
+    parts = [_read([existing(path) for path in train], text_name, label_name, decoding)]
     if dev := [existing(path) for path in dev]:
-        parts.append(_read([*map(Path, dev)], text_name, label_name, encoding, parts[0]))
+        parts.append(_read([*map(Path, dev)], text_name, label_name, decoding, parts[0]))
     spellings: dict[str | float, str] = {}
     for part in parts:
         part.labels = [spellings.setdefault(_key(label), label) for label in part.labels]

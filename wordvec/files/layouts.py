@@ -6,13 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
-from wordvec.files.streams import open_text, uncompressed
+from wordvec.files.streams import Decoding, File, open_text
 from wordvec.files.tables import (
     KEY,
+    MISSING,
     SAMPLE_LINES,
-    JsonLines,
     Line,
     Row,
     Table,
@@ -23,21 +22,25 @@ from wordvec.files.tables import (
 
 SEPARATORS = "\t,;|"
 SAMPLE_CHARACTERS, TITLE_LINES = 2**20, 10
-MISSING = ("", "na", "nan", "null", "none")  # as plain names
 
 
-def top_lines(path: Path, encoding: str | None) -> list[Line]:
-    """The first lines that are not blank, with their numbers."""
-    with open_text(path, encoding) as file:
+def read_top(path: File, decoding: Decoding) -> list[str]:
+    """The first lines."""
+    with open_text(path, decoding) as file:
         lines = file.read(SAMPLE_CHARACTERS).split("\n")
-        whole = lines[:-1] if file.read(1) and len(lines) > 1 else lines
+        return lines[:-1] if file.read(1) and len(lines) > 1 else lines
+
+
+def top_lines(path: File, decoding: Decoding) -> list[Line]:
+    """The first lines that are not blank, with their numbers."""
+    whole = read_top(path, decoding)
     filled = (line for line in enumerate(whole, 1) if line[1].strip(" " + SEPARATORS))
     return list(itertools.islice(filled, SAMPLE_LINES))
 
 
 def open_table(
-    path: Path,
-    encoding: str | None,
+    path: File,
+    decoding: Decoding,
     known: Callable[[str], bool],
     prose: bool,
     separators: str = SEPARATORS,
@@ -47,16 +50,13 @@ def open_table(
     A table of `prose` may have one column, and its commas may be punctuation. Any other may have
     comment lines, and may be separated by white space.
     """
-    lines = top_lines(path, encoding)
-    if uncompressed(path).suffix.lower() in (".jsonl", ".ndjson", ".json"):
-        keys = {key: 0 for line in lines for key in JsonLines(path, encoding, " ", 0).record(*line)}
-        return JsonLines(path, encoding, " ", len(keys), list(keys))
+    lines = top_lines(path, decoding)
     if lines and (stated := re.fullmatch(r'"?sep=(.)"?\W*', lines[0][1])):  # as Excel writes it
         separators, lines = stated[1], lines[1:]
     rows = [line for line in lines if prose or not line[1].startswith("# ")]
     if not prose and sum(bool(set(text) & set(separators)) for _, text in rows) < len(rows) / 2:
         separators = " "
-    top = _Top(path, encoding, known, prose)
+    top = _Top(path, decoding, known, prose)
     table = (
         top.by_header(lines, separators) or top.by_shape(rows, separators) or top.one_column(rows)
     )
@@ -80,7 +80,9 @@ def _rows(lines: list[Line], separator: str) -> list[Row]:
     if separator in "\t ":
         return [(number, _cells(line, separator)) for number, line in lines]
     rows, start = [], 0
-    for cells in (reader := csv.reader((line for _, line in lines), delimiter=separator)):
+    for cells in (
+        reader := csv.reader((line.replace('\\"', '""') for _, line in lines), delimiter=separator)
+    ):
         rows.append((lines[start][0], cells))  # a quoted cell may span lines
         start = reader.line_num
     return rows
@@ -88,13 +90,13 @@ def _rows(lines: list[Line], separator: str) -> list[Row]:
 
 @dataclass
 class _Top:
-    path: Path
-    encoding: str | None
+    path: File
+    decoding: Decoding
     known: Callable[[str], bool]
     prose: bool
 
     def table(self, separator: str, width: int, names: list[str] | None, skip: int) -> Table:
-        return Table(self.path, self.encoding, separator, width, names, skip)
+        return Table(self.path, self.decoding, separator, width, names, skip)
 
     def by_header(self, lines: list[Line], separators: str) -> Table | None:
         """A line of known names. To discard lines above it, it must leave no doubt."""
@@ -103,7 +105,8 @@ class _Top:
             for separator in separators:
                 cells = _cells(line, separator)
                 names = sum(self.known(plain_name(cell)) for cell in cells)
-                if len(cells) < 2 or not _like_names(cells) or names < (1 if self.prose else 2):
+                words = [cell for cell in cells if names < 2 or not is_number(cell)]
+                if len(cells) < 2 or not _like_names(words) or names < (1 if self.prose else 2):
                     continue
                 above = [text for _, text in lines[:index] if not text.startswith("# ")]
                 like_rows = any(

@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from wordvec.errors import InputError
-from wordvec.files.documents import DATA, in_data, is_named
+from wordvec.files.corpus_files import DATA, in_data, is_named
 from wordvec.files.layouts import open_table
-from wordvec.files.streams import AnyPath, existing, package_file
-from wordvec.files.tables import KEY, Table, is_number, plain_name
+from wordvec.files.records import open_json_lines
+from wordvec.files.streams import AnyPath, Decoding, existing, package_file, suffix_of
+from wordvec.files.tables import KEY, MISSING, Table, is_number, plain_name
+from wordvec.files.text_layout import JSON_SUFFIXES
 
 # Patterns for a column's plain name.
 FIRST = re.compile(r"(word|w|term|token|item)(1|a|one)|firstword|source")
@@ -36,12 +38,12 @@ class WordPairs:
         return WordPairs(self.path, ids, a, b, None if self.gold is None else self.gold[rows])
 
 
-def gensim_file(name: str) -> Path:
-    return package_file("gensim", f"test/test_data/{name}")
+def built_in_set(name: str) -> Path:
+    return package_file("wordvec", f"test_sets/{name}")
 
 
 def simlex() -> Path:
-    return gensim_file("simlex999.txt")
+    return built_in_set("simlex999.txt")
 
 
 def pairs_file(path: AnyPath | None, others: list[Path]) -> Path:
@@ -59,10 +61,15 @@ def read_pairs(path: Path, encoding: str | None = None, scored: bool = False) ->
     def known(name: str) -> bool:
         return any(rule.fullmatch(name) for rule in (FIRST, SECOND, ID, GOLD))
 
-    table, lines, cells = open_table(path, encoding, known, prose=False), [], list[str]()
+    if suffix_of(path) in JSON_SUFFIXES:
+        table = open_json_lines(path, Decoding(encoding))
+    else:
+        table = open_table(path, Decoding(encoding), known, prose=False)
+    lines, cells = [], list[str]()
     for line, row in table.rows() if table.width > 1 else ():
-        lines.append(line)
-        cells += row
+        if "".join(row[1:]).strip() or not is_number(row[0]):  # else an empty row with its index
+            lines.append(line)
+            cells += row
     if not cells:
         raise InputError(f"{path} holds no word pairs. Give each a line, as in: 1,cat,kitten")
     columns = [[*map(str.strip, cells[i :: table.width])] for i in range(table.width)]
@@ -75,12 +82,13 @@ def read_pairs(path: Path, encoding: str | None = None, scored: bool = False) ->
             raise table.error(lines[columns[i].index("")], problem)
     scores = None
     if gold:
-        for line, cell in zip(lines, columns[gold[0]], strict=True):
+        rated = ["" if plain_name(cell) in MISSING else cell for cell in columns[gold[0]]]
+        for line, cell in zip(lines, rated, strict=True):
             if cell and not is_number(cell):
                 raise table.error(
                     line, f"the score {cell!r} is not a number. Mend or remove the line"
                 )
-        scores = np.array([float(cell.replace(",", ".") or "nan") for cell in columns[gold[0]]])
+        scores = np.array([float(cell.replace(",", ".") or "nan") for cell in rated])
     numbering = columns[ids[0]] if ids else [str(i) for i in range(len(lines))]
     return WordPairs(path, numbering, columns[words[0]], columns[words[1]], scores)
 
@@ -95,13 +103,17 @@ def _roles(
         return [i for i, name in enumerate(table.names or []) if rule.fullmatch(plain_name(name))]
 
     def mostly(test: Callable[[str], object], i: int) -> bool:
-        cells = [cell for cell in columns[i][:1000] if cell]
+        cells = [cell for cell in columns[i][:1000] if plain_name(cell) not in MISSING] or [""]
         return sum(bool(test(cell)) for cell in cells) > 0.6 * len(cells)
 
     words, ids = named(FIRST) + named(SECOND), table.named(["id"]) or named(ID)
     gold = [i for i in named(GOLD) if i in used]
     if len(words) != 2:
         words = [i for i in used if i not in ids + gold and not mostly(KEY.fullmatch, i)]
+    if len(words) > 2 and not table.names:  # tags, such as the part of speech, vary less than words
+        variety = {i: len(set(columns[i])) for i in words}
+        if min(variety[i] for i in words[:2]) > max(variety[i] for i in words[2:]):
+            words = words[:2]
     rest = [i for i in used if i not in words + ids + gold]
     fractions = [
         i

@@ -3,21 +3,21 @@
 import csv
 import dataclasses
 import itertools
-import json
 import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from pathlib import Path
 
 from wordvec.errors import InputError
-from wordvec.files.streams import open_text
+from wordvec.files.streams import Decoding, File, open_text
 
 Line = tuple[int, str]
 Row = tuple[int, list[str]]  # the number of its first line, and its cells
 SAMPLE_LINES, MOST_LINES_IN_A_CELL = 200, 100_000
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 KEY = re.compile(r"\s*\S*\d\S*\s*")  # an id or a rating, and never a sentence
+ESCAPED_LINE_END = re.compile(r"(\b[A-Za-z]:\\\S*)|(?:\\r)?\\n")  # but not in C:\new
+MISSING = ("", "na", "nan", "null", "none")  # as plain names
 csv.field_size_limit(2**31 - 1)
 
 
@@ -31,9 +31,11 @@ def plain_name(name: str) -> str:
 
 
 def parsed(text: str, separator: str) -> list[str] | None:
-    """The cells of one row, if it is well-formed CSV but for spaces typed round its quotes."""
-    for tidy in (False, True):
-        row = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', text) if tidy else text
+    """The cells of one row, if it is well-formed CSV but for spaces typed round its quotes, or for
+    a backslash before each inner quote.
+    """
+    for pattern, repair in (("", ""), (rf'" +(?={re.escape(separator)}|$)', '"'), (r'\\"', '""')):
+        row = re.sub(pattern, repair, text) if pattern else text
         try:
             return next(csv.reader([row], delimiter=separator, skipinitialspace=True, strict=True))
         except csv.Error:
@@ -43,8 +45,10 @@ def parsed(text: str, separator: str) -> list[str] | None:
 
 @dataclasses.dataclass
 class Table:
-    path: Path
-    encoding: str | None
+    escapes_line_ends = True  # whether a backslash and an n may stand for one
+
+    path: File
+    decoding: Decoding
     separator: str  # \0 for one column, and a space for any white space
     width: int
     names: list[str] | None = None
@@ -56,7 +60,7 @@ class Table:
     def rows(self, strict: bool = True) -> Iterator[Row]:
         """Every row that is not empty, with `width` cells."""
         keyed = strict and self.text and self.starts_with_ids()
-        with open_text(self.path, self.encoding) as file:
+        with open_text(self.path, self.decoding) as file:
             for line, cells in self.split(itertools.islice(enumerate(file, 1), self.skip, None)):
                 if cells != self.names and "".join(cells).strip():
                     if keyed and cells[0].strip().count(" ") > 1:
@@ -67,6 +71,11 @@ class Table:
                         line,
                         cells if len(cells) == self.width else self.fitted(line, cells, strict),
                     )
+
+    def text_of(self, cells: list[str]) -> str:
+        text = cells[self.text or 0]
+        escaped = self.escapes_line_ends and "\\n" in text
+        return ESCAPED_LINE_END.sub(r"\1 ", text) if escaped else text
 
     @cached_property
     def sample(self) -> list[list[str]]:
@@ -180,50 +189,3 @@ class Table:
         raise InputError(
             f"{self.path} has no one column {name!r} for {flag}. It has: {self.columns()}."
         )
-
-
-class JsonLines(Table):
-    """One object a line. Its keys are the columns, with `a.b` for those of an inner object."""
-
-    def split(self, numbered: Iterable[Line]) -> Iterator[Row]:
-        names = self.names or []
-        for number, line in numbered:
-            if line.strip():
-                record = self.record(number, line)
-                if self.text is not None and names[self.text] not in record:
-                    others = [
-                        key for key in record if key not in names or plain_name(key) in self.rivals
-                    ]
-                else:
-                    others = [
-                        key for key in record if key not in names and plain_name(key) in self.rivals
-                    ]
-                if others and self.text is not None:
-                    raise self.error(
-                        number,
-                        f"this row has {others[0]!r}, where others have their text under "
-                        f"{names[self.text]!r}. Use one key, or choose it with --text-column",
-                    )
-                yield number, [record.get(name, "") for name in names]
-
-    def record(self, number: int, line: str) -> dict[str, str]:
-        try:
-            value = json.loads(line, strict=False)
-        except (ValueError, RecursionError) as error:
-            problem = (
-                f"not JSON ({getattr(error, 'msg', error)}). Put one whole object on each line"
-            )
-            raise self.error(number, problem) from None
-        if isinstance(value, list) and any(isinstance(item, dict) for item in value):
-            raise self.error(number, "a list of objects. Put one object on each line")
-        return dict(_flattened(value if isinstance(value, dict) else {"text": value}))
-
-
-def _flattened(record: dict[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        elif isinstance(value, list):
-            yield prefix + key, " ".join(str(item) for item in value if not isinstance(item, dict))
-        else:
-            yield prefix + key, "" if value is None else str(value)

@@ -1,6 +1,7 @@
 """Reading vector files: word2vec text and binary, GloVe, and fastText's .vec."""
 
 import codecs
+import csv
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -10,8 +11,8 @@ from typing import IO
 import numpy as np
 
 from wordvec.errors import InputError, log
-from wordvec.files import arrow
-from wordvec.files.streams import codec, not_decodable, open_bytes, opener
+from wordvec.files import arrow, formats
+from wordvec.files.streams import NotDecodable, codec, existing, open_bytes, opener, suffix_of
 from wordvec.limits import MAX_FILE_DIM, refuse_past_memory
 from wordvec.settings import number
 from wordvec.threads import Team
@@ -26,7 +27,7 @@ Part = tuple[list[str], np.ndarray]
 def read_vectors(path: Path, limit: int | None = None, encoding: str | None = None) -> Part:
     """The words and vectors of a file, whatever its name. Of duplicates, the first wins."""
     limit = None if limit is None else number("limit", limit, int, 1)
-    with open_bytes(path) as file, Team() as team:
+    with open_bytes(existing(path)) as file, Team() as team:
         reader = _Reader(path, file, encoding)
         count = min(filter(None, (reader.count, limit)), default=None)
         refuse_past_memory(
@@ -45,7 +46,8 @@ def read_vectors(path: Path, limit: int | None = None, encoding: str | None = No
                 matrix.resize((end + end // 4, reader.dim), refcheck=False)
             matrix[len(words) : end] = vectors
             words += names
-    if reader.count is not None and len(words) != reader.count and len(words) != limit:
+    uncounted = words[-1:] == ["<unk>"] and len(words) - 1 == reader.count  # as GloVe writes it
+    if reader.count is not None and len(words) not in (reader.count, limit) and not uncounted:
         raise reader.error(
             reader.first - 1,
             f"the header says {reader.count:,} words, but the file has "
@@ -53,10 +55,13 @@ def read_vectors(path: Path, limit: int | None = None, encoding: str | None = No
         )
     if not words:
         raise reader.error(1, "there are no vectors here")
-    if reader.cut:
-        problem = f"{len(reader.cut):,} word(s) end inside a character, which is read as \ufffd"
+    # Other tools pass on a broken word now and then. If most are, the encoding is wrong.
+    if len(reader.broken) > sum(not word.isascii() and "\ufffd" not in word for word in words):
+        raise NotDecodable(path, min(reader.broken), encoding)
+    if lines := reader.cut + reader.broken:
+        problem = f"{len(lines):,} word(s) have a broken character, which is read as \ufffd"
         log.warning(
-            "%s If the file is not UTF-8, give --encoding.", reader.error(min(reader.cut), problem)
+            "%s If the file is not UTF-8, give --encoding.", reader.error(min(lines), problem)
         )
     matrix.resize((len(words), reader.dim), refcheck=False)
     first = first_of_each(words)
@@ -80,16 +85,19 @@ class _Reader:
         self.codec = codec(encoding).removesuffix("-sig")
         self.first, self.binary = 1, False  # the number of the first row's line
         self.start = file.read(BLOCK).removeprefix(codecs.BOM_UTF8)
+        formats.refuse(formats.NOT_TEXT, path, suffix_of(path), self.start[:400])
         if self.start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise self.error(1, "this is UTF-16. Save the file as UTF-8")
+        header = re.match(rb"\s*?(\d{1,18})[ \t]+(\d{1,18})[ \t]*(\r\n|\n|\r)", self.start)
         self.count: int | None = None
         self.cut: list[int] = []  # the lines of words that end inside a character
-        header = re.match(rb"\s*?(\d{1,18})[ \t]+(\d{1,18})[ \t]*(\r\n|\n|\r)", self.start)
+        self.broken: list[int] = []  # and of others that cannot be decoded
+        self.separator = None if header else self.skip_column_names()
         if header:
             self.first, self.start = 1 + len(header[0].splitlines()), self.start[header.end() :]
             self.count, self.dim = int(header[1]), int(header[2])
             self.binary = self.looks_binary()
-        rows = [line.split() for line in self.start.splitlines()[:50] if line.strip()]
+        rows = [self.spaced(line).split() for line in self.start.splitlines()[:50] if line.strip()]
         widths = [_numbers_after_word(row) for row in rows]
         usual = max(widths, key=widths.count, default=0)
         if not header:
@@ -114,6 +122,25 @@ class _Reader:
                 f"the header says {self.count:,} × {self.dim:,} numbers, more than the file can "
                 "hold. If it was cut short, copy it again; else correct the header",
             )
+
+    def skip_column_names(self) -> str | None:
+        """If this is a table, as pandas and R write one, return its separator."""
+        first, second, *_ = *self.start.lstrip(b"\r\n").splitlines(keepends=True)[:2], b"", b""
+        for separator in "\t,; ":
+            names, row = (_cells(line, separator) for line in (first, second))
+            if len(row) > 1 and _numbers_after_word(row) == len(row) - 1:
+                names = names[len(names) - len(row) + 1 :]  # R leaves the words' column unnamed
+                counted = [[b"%d" % (i + low) for i in range(len(names))] for low in (0, 1)]
+                numbered = names in counted and any(map(DECIMAL.fullmatch, row[1:]))
+                if len(names) == len(row) - 1 and (numbered or not any(map(_is_float, names))):
+                    self.first, self.start = 2, self.start.lstrip(b"\r\n")[len(first) :]
+                    return separator
+                return separator if separator in ",;" else None
+        return None
+
+    def spaced(self, line: bytes) -> bytes:
+        """A table's row, as a line of word2vec's format."""
+        return b" ".join(_cells(line, self.separator)) if self.separator else line
 
     def looks_binary(self) -> bool:
         """Raw floats hold control characters. Text has a number after its first word."""
@@ -145,9 +172,8 @@ class _Reader:
         try:
             return data.decode(self.codec)
         except UnicodeDecodeError as error:
-            if error.end < len(data) or error.reason != "unexpected end of data":
-                raise not_decodable(self.path, line, self.encoding) from None
-            self.cut.append(line)  # the C tool cuts long words at any byte
+            at_end = error.end == len(data) and error.reason == "unexpected end of data"
+            (self.cut if at_end else self.broken).append(line)
             return data.decode(self.codec, "replace")
 
     def lines(self, limit: int | None) -> Iterator[list[tuple[int, bytes]]]:
@@ -175,7 +201,7 @@ class _Reader:
             yield [(number, rest)]
 
     def parse(self, rows: list[tuple[int, bytes]]) -> Part:
-        words, numbers = [], []
+        words, numbers, rows = [], [], [(n, self.spaced(line)) for n, line in rows]
         for _, line in rows:
             word, _, rest = line.partition(b" ")
             words.append(word)
@@ -243,6 +269,18 @@ class _Reader:
             raise self.error(
                 self.first + done, "the file is cut short here. Copy or download it again"
             )
+
+
+def _cells(line: bytes, separator: str) -> list[bytes]:
+    line = line.rstrip(b"\r\n")
+    if b'"' not in line:
+        cells = line.split(separator.encode())
+    else:  # Latin-1 hands any bytes on as they are
+        cells = [
+            c.encode("latin-1")
+            for c in next(csv.reader([line.decode("latin-1")], delimiter=separator))
+        ]
+    return cells if separator != ";" else cells[:1] + [c.replace(b",", b".") for c in cells[1:]]
 
 
 def _numbers_after_word(parts: list[bytes]) -> int:

@@ -1,5 +1,6 @@
 """Writing vector files: word2vec text and binary, and the embedding projector's pair."""
 
+import glob
 import itertools
 import re
 from collections.abc import Iterable, Sequence
@@ -10,8 +11,12 @@ import numpy as np
 
 from wordvec.errors import UsageError, log
 from wordvec.files import arrow
-from wordvec.files.streams import opener, uncompressed
+from wordvec.files.streams import open_bytes, opener, suffix_of, uncompressed
 from wordvec.threads import Team
+
+SUFFIXES = (".txt", ".vec", ".data", ".bin", ".tsv")
+LABELS = "-metadata.tsv"
+NUMBERS = re.compile(rb"[-+\d.e\t ]*\.[-+\d.e\t ]*\r?\n")  # a row, with a fraction in it
 
 
 def without_spaces(words: Sequence[str], matrix: np.ndarray) -> tuple[list[str], np.ndarray]:
@@ -71,10 +76,31 @@ def write_labels(path: Path, words: Sequence[str]) -> None:
 def export_paths(path: Path) -> list[Path]:
     """The files that exporting to `path` writes."""
     suffix = uncompressed(path).suffix.lower()
-    if suffix not in (".txt", ".vec", ".data", ".bin", ".tsv"):
+    if suffix not in SUFFIXES:
         raise UsageError(
             f"--export {path}: end the name in .txt (word2vec text), .bin (word2vec binary) or "
             ".tsv (embedding projector)."
         )
-    labels = path.with_name(uncompressed(path).stem + "-metadata.tsv")
+    labels = path.with_name(uncompressed(path).stem + LABELS)
     return [path, labels] if suffix == ".tsv" else [path]
+
+
+def is_export(path: Path) -> bool:
+    """Whether a file is such as `write_vectors` or `write_labels` writes."""
+    if path.name.endswith(LABELS):
+        return any(
+            map(is_export, path.parent.glob(glob.escape(path.name[: -len(LABELS)]) + ".tsv*"))
+        )
+    if (suffix := suffix_of(path)) not in SUFFIXES:
+        return False
+    with open_bytes(path) as file:
+        first, second = file.readline(2**21), file.readline(2**21)
+    if suffix == ".tsv":
+        labelled = path.with_name(uncompressed(path).stem + LABELS).exists()
+        return labelled and NUMBERS.fullmatch(first) is not None
+    if not (header := re.fullmatch(rb"\d+ (\d+)\r?\n", first)):
+        return False
+    numbers = second.partition(b" ")[2]
+    return suffix == ".bin" or (
+        NUMBERS.fullmatch(numbers) is not None and len(numbers.split()) == int(header[1])
+    )

@@ -90,9 +90,10 @@ def list_entries(job: Job) -> tuple[Partition, np.ndarray, np.ndarray]:
 
     def list_block(i: int) -> tuple[np.ndarray, np.ndarray]:
         rows = counts.rows(blocks.words[blocks.edges[i] : blocks.edges[i + 1]])
-        entries, X = np.empty(len(rows.values), ENTRY), rows.values.astype(np.float32)
+        entries, X = np.empty(len(rows.values), ENTRY), rows.values
         entries["word"] = np.repeat(np.arange(*blocks.edges[i : i + 2]), np.diff(rows.edges))
         entries["context"], block = blocks.row[rows.columns], blocks.block[rows.columns]
+        # In float64, whose last digit may differ between platforms, and is then rounded away.
         entries["weight"] = np.minimum(1, X / settings.x_max) ** 0.75
         entries["log_count"] = np.log(X)
         shuffled = np.empty_like(entries)

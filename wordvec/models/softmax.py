@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from wordvec.engine.chunks import Chunk, Loss, Place, Window, chunks
 from wordvec.engine.examples import input_of
 from wordvec.engine.job import Job
-from wordvec.engine.stability import clip, step_limit
+from wordvec.engine.stability import clip, row_limit, step_limit
 from wordvec.errors import log
 
 CHUNK = 10_000  # tokens
@@ -58,6 +58,8 @@ class Trainer:
                 part = slice(*np.searchsorted(examples, ends))
                 batch += [examples[part] - first, words[part]]
             losses[slice(*ends)] = self.step(rate, *batch)
+        for matrix in (self.job.W1, self.job.W2):
+            clip(matrix, row_limit(rate))
         if not self.eta_shown:
             self.show_eta(chunk, time.monotonic() - began)
         return Loss(np.bincount(centres["segment"], losses, chunk.segments), len(outputs[1]))
@@ -79,7 +81,7 @@ class Trainer:
         true_scores = np.bincount(wanted_by, np.einsum("ij,ij->i", H[wanted_by], W2[wanted]))
         odds, wants = self.buffer[: len(W2) * size].reshape(-1, size), np.bincount(wanted_by)
         shift = (true_scores / wants).astype(np.float32)  # which keeps exp from overflowing
-        W1_limit, W2_limit = step_limit(W2[wanted]), step_limit(H)
+        W1_limit, W2_limit = step_limit(W2[wanted], rate), step_limit(H, rate)
         tiles = [slice(*self.edges[i : i + 2]) for i in range(len(self.edges) - 1)]
 
         @np.errstate(all="ignore")  # a run that overflows is reported as diverged

@@ -1,19 +1,21 @@
 """Word vectors and what is known about how they were made, whoever trained them."""
 
 import difflib
+import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wordvec.errors import UnknownWordError
+from wordvec.errors import InputError, UnknownWordError
 from wordvec.settings import Settings
 from wordvec.text.corpus import Phrase, is_unknown
-from wordvec.text.tokenizer import is_stop_word, normal
+from wordvec.text.tokenizer import is_stop_word, lower, normal, tokenize
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -45,7 +47,7 @@ def joined(word: str) -> str:
 
 def folded(word: str) -> str:
     """What a word shares with its other spellings: case, accents, and `new york` for `new_york`."""
-    return joined(word).casefold()
+    return lower(joined(word)).casefold()
 
 
 def spread_words(words: list[str], count: int) -> list[str]:
@@ -55,6 +57,10 @@ def spread_words(words: list[str], count: int) -> list[str]:
     shares = (np.arange(count) / (count - 0.75)) ** 3
     ranks = np.arange(count) + (shares * max(0, len(words) - count)).astype(int)
     return [words[rank] for rank in ranks if rank < len(words)]
+
+
+def _stands_for_unknown(word: str) -> bool:
+    return word[:1] == "<" and (is_unknown(word) or word == "<unk>")  # as other tools spell it
 
 
 def _norms_of(vectors: np.ndarray) -> np.ndarray:
@@ -113,11 +119,11 @@ class Model:
     @cached_property
     def unknown(self) -> list[int]:
         """The rows of `<UNK>` and its classes, which answer nothing and stand for nothing."""
-        return [i for i, word in enumerate(self.words) if is_unknown(word)]
+        return [i for i, word in enumerate(self.words) if _stands_for_unknown(word)]
 
     @cached_property
     def real_words(self) -> list[str]:
-        return [word for word in self.words if not is_unknown(word)]
+        return [word for word in self.words if not _stands_for_unknown(word)]
 
     @cached_property
     def rows(self) -> dict[str, int]:
@@ -159,18 +165,23 @@ class Model:
         """Like `find`, but an unknown word raises, and says why it is unknown."""
         if (row := self.find(word)) >= 0:
             return row
-        key = folded(word)
-        alike = [
-            own
-            for own in self.folded_rows
-            if abs(len(own) - len(key)) <= 2 and (own[:1] == key[:1] or own[-2:] == key[-2:])
-        ]
-        near = [
-            self.words[self.folded_rows[own]]
-            for own in difflib.get_close_matches(key, alike, 3, 0.7)
-        ]
+        near = self.near_spellings(word)
         hint = f" Near spellings: {', '.join(near)}." if near else ""
         raise UnknownWordError(f"{word!r} has no vector: {self.why_unknown(word)}.{hint}")
+
+    def near_spellings(self, word: str) -> list[str]:
+        """With a tag added or removed, as in `cat_NOUN` and `/c/en/cat`, or else mistyped."""
+        key, known = folded(word), self.folded_rows
+        with_tag = re.compile(rf"(.*[\W_])?{re.escape(key)}([\W_].*)?").fullmatch
+        tagged = [own for own in known if key in own and with_tag(own)]
+        bare = [own for own in re.split(r"[\W_]+", key) if len(own) > 2 and own in known]
+        alike = [
+            own
+            for own in known
+            if abs(len(own) - len(key)) <= 2 and (own[:1] == key[:1] or own[-2:] == key[-2:])
+        ]
+        near = dict.fromkeys(tagged[:2] + bare[:2] + difflib.get_close_matches(key, alike, 3, 0.7))
+        return [self.words[known[own]] for own in near][:3]
 
     def why_unknown(self, word: str) -> str:
         if is_unknown(word):
@@ -187,12 +198,22 @@ class Model:
             return f"it is too rare for --max-vocab {settings.max_vocab:,}"
         if len(self.run.counts) > len(self):
             return f"it is absent from the first {len(self):,} words, to which --limit keeps"
+        parts = [part for part in tokenize(joined(word), settings) if part]
+        cure = "--tokenizer space to keep it whole"
         if "_" in key and not settings.phrases:
-            return "it is absent from the vocabulary. Train with --phrases to learn phrases"
+            cure = "--phrases to learn phrases" + f", or {cure}" * ("_" in word and len(parts) > 1)
+            return f"the tokenizer splits it. Train with {cure}"
+        if "_".join(map(folded, parts)) != key:
+            fate = f"reads it as {' '.join(parts)!r}" if parts else "drops it"
+            return f"the tokenizer {'splits it, and ' * (len(parts) > 1)}{fate}. Train with {cure}"
         return "it is absent from the corpus"
 
     def to_gensim(self) -> "KeyedVectors":
         """A copy of the word vectors as gensim's KeyedVectors."""
+        if find_spec("gensim") is None:
+            raise InputError(
+                "to_gensim needs gensim, which is not installed. All else works without."
+            )
         from gensim.models import KeyedVectors
 
         vectors = KeyedVectors(self._W1.shape[1])

@@ -56,6 +56,23 @@ def _renumber(tokens: np.ndarray, table: np.ndarray, out: np.ndarray) -> int:
     return int64(size)
 
 
+def without_empty_documents(tokens: np.ndarray) -> np.ndarray:
+    """In place. They would shift the places in the text, on which random draws depend."""
+    size = 0
+    for start in range(0, len(tokens), STRIDE):
+        size = _squeeze(tokens[start : start + STRIDE], tokens, size)
+    return tokens[:size]
+
+
+@kernel
+def _squeeze(tokens: np.ndarray, out: np.ndarray, size: int) -> int:
+    last = out[size - 1] if size else END
+    for token in tokens:
+        out[uint64(size)] = token
+        size, last = size + (token != END or last != END), token
+    return size
+
+
 @kernel
 def _spell(
     pieces: np.ndarray,

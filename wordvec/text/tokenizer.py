@@ -20,8 +20,8 @@ BREAK = ""  # among words, this stands for punctuation, which no phrase may cros
 
 # Only real elements count as tags, so that `List<String>` and `a<b and c>d` lose nothing.
 ELEMENTS = (
-    "a|abbr|article|aside|b|big|blockquote|body|br|caption|center|cite|code|dd|del|div|dl|dt|em|"
-    "figcaption|figure|font|footer|h[1-6]|head|header|hr|html|i|iframe|img|input|ins|li|link|mark|"
+    "a|abbr|article|aside|b|big|blockquote|body|br|caption|center|cite|code|dd|del|div|dl|doc|dt|"
+    "em|figcaption|figure|font|footer|h[1-6]|head|header|hr|html|i|iframe|img|input|ins|li|link|mark|"
     "meta|nav|ol|p|pre|q|ref|s|section|small|span|strike|strong|sub|sup|table|tbody|td|tfoot|th|"
     "thead|title|tr|tt|u|ul|wbr"
 )
@@ -62,6 +62,11 @@ def normal(word: str) -> str:
         if word.isascii() and word.isprintable()
         else unicodedata.normalize("NFC", word.translate(PLAIN))
     )
+
+
+def lower(word: str) -> str:
+    """`İstanbul` gives `istanbul`, where str.lower leaves a second dot on the i."""
+    return normal(word.lower().replace("i\u0307", "i"))
 
 
 @cache
@@ -113,7 +118,7 @@ def tokenize(text: str, settings: Settings) -> list[str]:
             else:
                 words += _nltk()(piece) if settings.tokenizer == "nltk" else [piece]
     if not settings.keep_case:
-        words = [normal(word.lower()) for word in words]
+        words = [*map(lower, words)]
     return [UNK if word[:1] == "<" and word.upper() == UNK else word for word in words]
 
 
@@ -128,7 +133,7 @@ def stop_words(name: str) -> frozenset[str]:
         words = [word.strip('"') for word in re.split(r"[\s,;]+", " ".join(lines))]
     else:
         words = _nltk_stop_words(name)
-    return frozenset(normal(word.lower()) for word in words if word)
+    return frozenset(lower(word) for word in words if word)
 
 
 def _nltk_stop_words(name: str) -> list[str]:
