@@ -28,7 +28,8 @@ from wordvec.engine import Algorithm, Job, Progress, add_example, add_pair, jit,
 from wordvec.engine import spell as spell  # with @jit removed: print(spell(centre), spell(words))
 from wordvec.errors import InputError
 from wordvec.files import AnyPath, read_vectors, write_vectors
-from wordvec.runs import DefaultModel, Model, folder, record, results, warm_start
+from wordvec.runs import DefaultModel, Model, exchange, folder, record, results, warm_start
+from wordvec.runs.model import add_subwords as add_subwords
 from wordvec.text import UNK, Corpus, Reading, by_count, is_stop_word, is_unknown, unknown_class
 
 OUTPUTS = Path("outputs")
@@ -227,7 +228,8 @@ def trainer(
 
     run = progress.finish(time.perf_counter() - began)  # the loss curve, and what run.json says
     model = Model(corpus.words, models.word_vectors(job.W1, job.W2, settings), job.W2, run)
-    return default_model.remember(model if old is None else warm_start.with_old_words(old, model))
+    model = model if old is None else warm_start.with_old_words(old, model)
+    return default_model.remember(models.finish(model, corpus, trainer))  # --ensemble, --subwords
 
 
 # ---- Task 2 and Problem 5: saving and loading ----------------------------------------------------
@@ -245,8 +247,7 @@ def save_model(model: Model, output_dir: AnyPath = OUTPUTS) -> None:
         write_vectors(staging / "savedW1.data", model.words, model.W1)
         for name, labels, W2 in record.context_files(model):
             write_vectors(staging / name, labels, W2)
-        if model.run:
-            record.write_run(staging, model.words, model.run, began)
+        record.write_rest(staging, model, began)
 
     folder.save_run(Path(output_dir), write, record.same_run)
     if model.run and model.run.checkpoint:
@@ -272,11 +273,10 @@ def read_model(
 ) -> Model:
     path = Path(path)
     if path.is_file() or (path.suffix and not path.exists()):
-        return Model(*read_vectors(path, limit, encoding), path=path)
+        return exchange.read_file(path, limit, encoding)
     with folder.holding_run(path):
         model = Model(*read_vectors(path / "savedW1.data", limit), path=path)
-        if (path / "run.json").exists():
-            model.run = record.read_run(path)
+        record.read_rest(path, model)
         if context and limit is None:
             model.W2 = record.read_context(path, model)
     return model
@@ -298,7 +298,7 @@ def getneighbors(
 ) -> list[tuple[str, float]]:
     """The `top` words whose vectors have the highest cosine with this word's, best first."""
     model = default_model(model)
-    row = model.row(word)
+    row = model.find(word)  # -1 for an unseen word, whose vector may come from its spelling
     return search.nearest(model, model[word], top, skip=[row])
 
 
@@ -310,12 +310,12 @@ def analogy(
     "Nearest" is by cosine (`cosadd`), by a product of three cosines (`cosmul`), or `euclidean`.
     """
     model = default_model(model)
-    rows = [model.row(word) for word in (a, b, c)]
+    rows = [model.find(word) for word in (a, b, c)]
     search.check_method(method)
+    raw = method == "euclidean"  # which keeps the vectors' lengths, where the others make each 1
+    man, king, woman = vectors = model[a, b, c] if raw else search.unit(model[a, b, c])
     if method == "cosmul":
-        return search.by_cosmul(model, rows, top)
-    raw = method == "euclidean"  # which keeps the vectors' lengths, where cosadd makes each 1
-    man, king, woman = model[a, b, c] if raw else model.unit(rows)
+        return search.by_cosmul(model, vectors, top, rows)
     return search.nearest(model, king - man + woman, top, skip=rows, raw=raw)
 
 
@@ -331,7 +331,7 @@ def write_intrinsic(
 ) -> float | None:
     """Write each pair's cosine as `id,sim`. Returns Spearman's ρ if the pairs have gold scores."""
     model, path = default_model(model), Path(output or OUTPUTS / "intrinsic-predictions.csv")
-    pairs = evaluation.pairs_to_score(model, pairs, path, encoding)
+    pairs, model = evaluation.pairs_to_score(model, pairs, path, encoding)
     first, second = model.find_all(pairs.first), model.find_all(pairs.second)  # -1 if unknown
     cosines = search.cosines(model, first, second)
     known = (first >= 0) & (second >= 0)
@@ -373,6 +373,7 @@ def run_steps(command: Command) -> None:
     elif command.needs_vectors:
         saved = args.vectors or output
         model = load_model(saved, limit=args.limit, encoding=args.encoding, context=False)
+        steps.apply_subword_flags(command, model)
 
     if args.trace:
         reading = trace.arguments(command, read_model)

@@ -94,14 +94,12 @@ def write_tokenised(corpus: Corpus, path: Path) -> Path:
     return path
 
 
-def quality(model: Model, half: int | None = None) -> list[float]:
-    """The three standard scores and their mean, on all items or on the even or the odd ones."""
+def quality(model: Model) -> list[float]:
+    """The three standard scores and their mean."""
     scores = []
     for benchmark in evaluation.read_benchmarks():
         limit = evaluation.FIRST_WORDS if benchmark.sections is None else ANALOGY_WORDS
         among = benchmark.rows(model, limit).min(axis=1) >= 0
-        if half is not None:
-            among &= np.arange(len(among)) % 2 == half
         scores.append(evaluation.score(model, benchmark, limit=limit, among=among)[-1].score)
     return [*scores, float(np.mean(scores))]
 

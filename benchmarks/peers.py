@@ -107,11 +107,6 @@ def run_workload(workload: str, args: argparse.Namespace, work: Path) -> None:
         programs["ours, not sharing"] = partial(
             ours, [*own_negatives, "--corpus", text, *measure.TOKENISED]
         )
-    if best := args.best and theirs == {"preset": "word2vec", "dim": 100}:
-        programs["ours, `--preset best`"] = partial(
-            ours, ["--preset", "best", "--corpus", text, *measure.TOKENISED]
-        )
-        programs["ours, `--preset best`"](text, work, resolve({}))  # which compiles it
 
     timings: dict[str, list[Timing]] = {name: [] for name in programs}
     scores: dict[str, list[list[float]]] = {name: [] for name in programs}
@@ -127,13 +122,10 @@ def run_workload(workload: str, args: argparse.Namespace, work: Path) -> None:
             timing, vectors = program(text, work, resolve(theirs | {"seed": turn + 1}))
             model = word2vec.load_model(vectors, context=False)
             timings[name].append(timing)
-            scores[name].append(
-                measure.quality(model) + (measure.quality(model, half=1) if best else [])
-            )
+            scores[name].append(measure.quality(model))
 
     size = f"{corpus.counts.sum():,} tokens, {len(corpus.words):,} words"
     title = f"{Path(args.corpus).name}, {workload}: {size}"
-    held_out = [f"{name}, odd items" for name in SCORE_NAMES] if best else []
     measure.header(
         title,
         "Program",
@@ -143,7 +135,6 @@ def run_workload(workload: str, args: argparse.Namespace, work: Path) -> None:
         "× ours",
         "MB",
         *SCORE_NAMES,
-        *held_out,
     )
     for name, own in timings.items():
         cells = []
@@ -171,7 +162,6 @@ def main() -> None:
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=PATH")
     parser.add_argument("--repeats", type=int, default=3, help="fastText runs once")
     parser.add_argument("--gensim-repeats", type=int, help="fewer, for a large corpus")
-    parser.add_argument("--best", action="store_true", help="add that preset to word2vec:100")
     parser.add_argument("--no-fasttext", action="store_true")
     args = parser.parse_args()
     for workload in args.workloads:

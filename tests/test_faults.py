@@ -371,8 +371,9 @@ def test_a_training_frees_its_buffers_with_no_garbage_collection():
         gc.collect()
         gc.disable()
         try:
+            before = len(trainers())  # which other tests may have left
             word2vec.trainer(corpus, model=model)
-            assert not trainers()
+            assert len(trainers()) == before
         finally:
             gc.enable()
 

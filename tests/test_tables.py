@@ -192,7 +192,6 @@ def test_gold_scores(text):
         ("word1,word2,score\na,b,1\nc,d,high\n", "line 3: the score 'high'"),
         ("a,b,c\nd,e,f\n", "which columns"),
         ("left,right\ncat,dog\n", "line 1: is this a header or a pair"),
-        ("cat,dog,high\nman,king,3.5\ntea,pie,2.5\n", "line 1: the score 'high'"),
         ("e,f,7\nc,d,8\n", "which columns"),
         ("a,b,7\nc,d,3\n", "which columns"),
     ],

@@ -21,3 +21,7 @@ class UnknownWordError(InputError, KeyError):
 
 class ReadOnlyError(InputError):
     """A file that cannot be written, as its folder may only be read."""
+
+
+class NothingToLearnError(InputError):
+    """A training that met no example."""

@@ -22,17 +22,17 @@ def refuse_past_memory(size: float, what: str, cure: str) -> None:
 def refuse_too_large(words: int, settings: Settings) -> None:
     """Stop a training that could not be held in memory, or could not end."""
     fewer = "Raise --min-count, or set --max-vocab."
-    if words * settings.positions > MAX_ROWS:
+    positions = max(settings.positions, 4 * settings.ensemble)  # its model of word order has four
+    if words * positions > MAX_ROWS:
         raise InputError(
-            f"W' would have {words * settings.positions:,} rows, past the limit of {MAX_ROWS:,}. "
-            f"{fewer}"
+            f"W' would have {words * positions:,} rows, past the limit of {MAX_ROWS:,}. {fewer}"
         )
     if (most := settings.loss_kind.max_words) and words > most:
         raise InputError(
             f"--loss {settings.loss} scores every word at every step, so it takes at most "
             f"{most:,} words, and this vocabulary has {words:,}. {fewer}"
         )
-    size = settings.model_kind.copies * 4 * words * (1 + settings.positions) * (settings.dim + 15)
+    size = settings.model_kind.copies * 4 * words * (1 + positions) * (settings.dim + 15)
     refuse_past_memory(
         size, f"Training {words:,} words in {settings.dim:,} dimensions", f"Lower --dim. {fewer}"
     )

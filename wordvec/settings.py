@@ -21,7 +21,9 @@ def _setting(default: Any, group: str, kind: Any, explanation: str, **rules: Any
 class Settings:
     """The defaults are the assignment's. A kind is a type, or the tuple of allowed names."""
 
-    tokenizer: str = _setting("words", "Text", ("words", "nltk", "space"), "how text becomes words")
+    tokenizer: str = _setting(
+        "words", "Text", ("words", "nltk", "space", "chinese"), "how text becomes words"
+    )
     keep_case: bool = _setting(False, "Text", bool, "keep capitals")
     stopwords: str = _setting(
         "english", "Text", str, "words to remove", metavar="english|none|LANGUAGE|FILE"
@@ -73,6 +75,14 @@ class Settings:
         100.0, "Model", float, "the count at which GloVe's weight reaches 1", within=(1e-6, 1e12)
     )
     combine: bool = _setting(False, "Model", bool, "mix W' into savedW1.data, and remove the mean")
+    ensemble: bool = _setting(False, "Model", bool, "join in small models of word order and topic")
+    subwords: bool = _setting(False, "Model", bool, "use spelling, and answer for unseen words")
+    min_ngram: int | None = _setting(
+        None, "Model", int, "the shortest subword", within=(1, 20), shown="3, or 1 in Chinese"
+    )
+    max_ngram: int | None = _setting(
+        None, "Model", int, "the longest subword", within=(1, 20), shown="6, or 4 in Chinese"
+    )
 
     epochs: int = _setting(5, "Training", int, "passes over the corpus", within=(1, 100_000))
     learning_rate: float = _setting(
@@ -129,6 +139,8 @@ class Settings:
 
 FIELDS = {setting.name: setting for setting in fields(Settings)}
 TEXT = tuple(name for name, setting in FIELDS.items() if setting.metadata["group"] == "Text")
+SUBWORDS = ("subwords", "min_ngram", "max_ngram")
+AFTER_TRAINING = ("ensemble", *SUBWORDS)
 
 PRESETS: dict[str, dict[str, Any]] = {
     "homework": {},
@@ -144,7 +156,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "learning_rate": 0.025,
     },
 }
-PRESETS["best"] = PRESETS["word2vec"] | {"combine": True}
+PRESETS["best"] = PRESETS["word2vec"] | {"combine": True, "ensemble": True, "subwords": True}
 
 
 def best_for(words: int, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -200,6 +212,8 @@ def resolve(
             settings = replace(settings, **dict[str, Any]({name: False}))
     if "window" in given and "context" in given:
         raise UsageError("--window and --context both set the context. Give one of them.")
+    if (settings.min_ngram or 0) > (settings.max_ngram or math.inf):
+        raise UsageError("--min-ngram must not be above --max-ngram.")
     if settings.min_learning_rate > rate:
         raise UsageError(f"--min-learning-rate must not be above the learning rate, {rate:g}.")
     return settings
@@ -214,6 +228,8 @@ def why_unused(name: str, settings: Settings) -> str | None:
         return reason.format(model=settings.model, loss=settings.loss)
     if name == "combine" and settings.word_order:
         return NO_CONTEXT_VECTOR
+    if name in SUBWORDS[1:] and not settings.subwords:
+        return "it belongs to --subwords"
     if name == "phrase_threshold" and not settings.phrases:
         return "it belongs to --phrases"
     return None

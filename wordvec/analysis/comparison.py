@@ -139,9 +139,9 @@ def compare(
         ]
 
     def listed(word: str, model: Model) -> str:
-        if word not in model:
+        if word not in model and not model.spelled([word]):
             return "(unknown)"
-        return ", ".join(near for near, _ in nearest(model, model[word], top, [model.row(word)]))
+        return ", ".join(near for near, _ in nearest(model, model[word], top, [model.find(word)]))
 
     words = words or spread_words(
         [w for w in models[0].real_words if all(w in model for model in models[1:])], 6

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FIRST_WORDS = 300_000
+WITH_UNSEEN = "with unseen words"  # the section for all items, under --subwords
 FEWEST_ITEMS = 20  # of a built-in set, for a score
 TOO_FEW = (
     f"The set is English, and a score takes at least {FEWEST_ITEMS} items whose words have vectors."
@@ -145,7 +146,7 @@ def score(
     rows = benchmark.rows(model, limit)
     known = rows.min(axis=1) >= 0 if among is None else among
     fewest = FEWEST_ITEMS if benchmark.built_in else 1
-    if not (known.any() or benchmark.built_in):
+    if not (known.any() or benchmark.built_in or model.subwords):
         refuse_all_unknown(model, benchmark.name, benchmark.words)
     if benchmark.sections is None:
         assert benchmark.gold is not None
@@ -174,6 +175,30 @@ def score(
     ]
 
 
+def score_with_unseen(model: Model, benchmark: Benchmark, method: str = "cosadd") -> Score:
+    """On all items, with unseen words from their spelling. A pair that even so has an unknown word
+    gets a cosine of 0. An analogy whose answer is unseen is wrong, as only known words are offered.
+    """
+    wider = model.with_unseen(benchmark.words)
+    rows = benchmark.rows(wider, len(wider))
+    known, interval = rows.min(axis=1) >= 0, [math.nan] * 2
+    if not (known.any() or benchmark.built_in):
+        refuse_all_unknown(model, benchmark.name, benchmark.words)
+    if benchmark.gold is not None:
+        figure, *interval = spearman(cosines(wider, *rows.T), benchmark.gold)
+    else:
+        asked = rows[known & (rows[:, 3] < len(model))]
+        figure = solved(wider, asked, method, min(FIRST_WORDS, len(model))).sum() / len(rows)
+    if benchmark.built_in and (benchmark.rows(model).min(axis=1) >= 0).sum() < FEWEST_ITEMS:
+        figure, *interval = [math.nan] * 3
+    return Score(benchmark.name, WITH_UNSEEN, figure, int(known.sum()), len(rows), *interval)
+
+
+def all_scores(model: Model, benchmark: Benchmark, method: str) -> list[Score]:
+    more = [score_with_unseen(model, benchmark, method)] if model.subwords else []
+    return score(model, benchmark, method) + more
+
+
 def evaluate(
     *files: AnyPath, model: Model, method: str = "cosadd", encoding: str | None = None
 ) -> "pd.DataFrame":
@@ -181,7 +206,7 @@ def evaluate(
     scores = [
         row
         for benchmark in read_benchmarks(files, encoding)
-        for row in score(model, benchmark, method)
+        for row in all_scores(model, benchmark, method)
     ]
     return results.table(scores, Score._fields)
 
@@ -207,29 +232,34 @@ def example_analogies(model: Model, method: str) -> tuple[list[list[str]], int, 
 
 def pairs_to_score(
     model: Model, pairs: AnyPath | WordPairs | None, output: Path, encoding: str | None
-) -> WordPairs:
-    """The pairs that `--intrinsic` stands for. Of the built-in ones, only those that are known."""
+) -> tuple[WordPairs, Model]:
+    """The pairs that `--intrinsic` stands for, and a model with a row for each word that it can
+    answer for. Of the built-in pairs, only those that it can answer.
+    """
     if not isinstance(pairs, WordPairs):
         corpus_files = corpus_paths(model.run.corpus) if model.run else []
         pairs = read_pairs(pairs_file(pairs, corpus_files), encoding)
     if output.exists() and output.samefile(pairs.path):
         raise UsageError(f"The predictions would replace the pairs in {output}. Use another name.")
+    size, model = len(model), model.with_unseen(pairs.first + pairs.second)
+    if len(model) > size:
+        log.info(f"The vectors of {len(model) - size:,} unseen words come from their spelling.")
     known = np.minimum(model.find_all(pairs.first), model.find_all(pairs.second)) >= 0
     if pairs.path == simlex():
         log.info(
-            "Pairs: no file of yours, but the %d SimLex-999 pairs in the vocabulary.", known.sum()
+            "Pairs: no file of yours, but the %d SimLex-999 pairs that it can answer.", known.sum()
         )
         if known.sum() < FEWEST_ITEMS:
             log.info("They get no score. %s", TOO_FEW)
             pairs = replace(pairs, gold=None)
-        return pairs.only(np.flatnonzero(known))
+        return pairs.only(np.flatnonzero(known)), model
     if not known.any():
         refuse_all_unknown(model, pairs.path, pairs.first + pairs.second)
     log.info(
         f"Pairs: {len(known):,} from %s. {(~known).sum():,} have an unknown word, and score 0.",
         pairs.path,
     )
-    return pairs
+    return pairs, model
 
 
 def announce_spearman(scores: np.ndarray, gold: np.ndarray, known: np.ndarray) -> float:

@@ -93,7 +93,8 @@ def plot_words(
     import textalloc
     from matplotlib import colormaps, patheffects
 
-    groups = word_groups(model, [words] if isinstance(words, str) else words, top)
+    words = [words] if isinstance(words, str) else words
+    groups = word_groups(model := model.with_unseen(words), words, top)
     rows = [row for group in groups for row in group]
     points, axes_names = project(model.vectors[rows], projection, seed)
     x, y = points.T

@@ -6,6 +6,7 @@ import numpy as np
 
 from wordvec.errors import InputError, UsageError
 from wordvec.runs.model import Model
+from wordvec.runs.subwords import unit
 from wordvec.settings import number
 
 METHODS = ("cosadd", "cosmul", "euclidean")
@@ -28,7 +29,7 @@ def _best(model: Model, scores: np.ndarray, top: int, skip: Sequence[int]) -> np
     """The rows with the highest scores, but for `<UNK>` and `skip`. Of equals, the earlier wins."""
     top = min(number("top", top, int, 1), len(scores))
     np.fmax(scores, -np.inf, out=scores)  # numbers so large that they overflow give NaN
-    scores[[*skip, *model.unknown]] = -np.inf
+    scores[[row for row in (*skip, *model.unknown) if row >= 0]] = -np.inf
     floor = max(np.partition(scores, -top)[-top], LOWEST)
     rows = (scores >= floor).nonzero()[0]
     return rows[(-scores[rows]).argsort(kind="stable")[:top]]
@@ -67,10 +68,12 @@ def _multiply(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
     return (1 + b) * (1 + c) / (2 * a + 2.000004)  # Levy and Goldberg 2014, equation 4
 
 
-def by_cosmul(model: Model, rows: Sequence[int], top: int) -> list[tuple[str, float]]:
+def by_cosmul(
+    model: Model, vectors: np.ndarray, top: int, skip: Sequence[int]
+) -> list[tuple[str, float]]:
     """Answer one analogy by multiplying cosines, where `cosadd` adds them."""
-    scores = _multiply(*(_closeness(model, probe, slice(None)) for probe in model.unit(rows)))
-    best = _best(model, scores, top, rows)
+    scores = _multiply(*(_closeness(model, probe, slice(None)) for probe in vectors))
+    best = _best(model, scores, top, skip)
     return _as_words(model, best, scores[best])
 
 
@@ -122,14 +125,13 @@ def cosines(model: Model, first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def similarity(first: str, second: str, *, model: Model) -> float:
     """The cosine of two words."""
-    a, b = model.row(first), model.row(second)
-    length, vectors = model.norms(a) * model.norms(b), model.vectors
-    return float(vectors[a] @ vectors[b] / length)
+    a, b = model[first], model[second]
+    return float(a @ b / (np.sqrt(a @ a) * np.sqrt(b @ b) or 1))
 
 
 def odd_one_out(words: list[str], *, model: Model) -> str:
     """The word that is furthest from the mean direction of them all."""
     if len(words) < 3:
         raise InputError("The odd one out needs three or more words that have vectors.")
-    vectors = model.unit([model.row(word) for word in words])
+    vectors = unit(model[words])
     return words[int(np.argmin(vectors @ vectors.mean(axis=0)))]

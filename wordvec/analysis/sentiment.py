@@ -81,6 +81,7 @@ def classify_labelled(train: Labelled, dev: Labelled | None, model: Model, seed:
     train, more = train.only(i for i, label in enumerate(train.labels) if label), dev or Labelled()
     both = Labelled("", train.ids + more.ids, train.texts + more.texts, train.labels + more.labels)
     counts, words = word_counts(both.texts, model)
+    model = model.with_unseen(words)
     labels, rows = np.array(both.labels), model.find_all(words)
     tested = np.arange(len(labels)) >= len(train.texts) if dev else hold_out(counts, labels, seed)
     if not tested.any() or len(set(labels[~tested])) < 2:

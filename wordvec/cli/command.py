@@ -161,7 +161,11 @@ class Command:
         found = []
         for word in words:
             with self.asking():
-                model.row(word)
+                model[word]
+                if word not in model:
+                    log.warning(
+                        "%r is an unseen word, so its vector comes from its spelling.", word
+                    )
                 found.append(word)
         return found
 

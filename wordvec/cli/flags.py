@@ -10,7 +10,7 @@ from wordvec.errors import UsageError
 from wordvec.files.documents import UNITS
 from wordvec.files.streams import ERRORS
 from wordvec.limits import MAX_TRACED
-from wordvec.settings import FIELDS, PRESETS, TEXT, flag, number
+from wordvec.settings import FIELDS, PRESETS, SUBWORDS, TEXT, flag, number
 
 ON: dict[str, Any] = {"action": "store_true", "default": None}
 STEPS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -52,7 +52,10 @@ STEPS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "plot_loss": ("the loss curve of a saved run", ON),
     "compare": ("saved runs side by side", {"nargs": "+", "metavar": "DIR", "action": "extend"}),
-    "export": ("the vectors as .txt, .bin, or the projector's .tsv", {"metavar": "FILE"}),
+    "export": (
+        "the vectors as .txt, .bin, fastText's .ft.bin, or the projector's .tsv",
+        {"metavar": "FILE"},
+    ),
 }
 VECTOR_STEPS = tuple(step for step in STEPS if step not in ("train", "trace", "ratios", "compare"))
 READING = (*TEXT, "preset", "window", "context", "threads")
@@ -197,6 +200,7 @@ def parse(argv: Any) -> argparse.Namespace:
     users: dict[str, tuple[str, ...]] = dict.fromkeys(FIELDS, ("train",))
     users |= dict.fromkeys(TRACED, ("train", "trace"))
     users |= dict.fromkeys(READING, ("train", "trace", "ratios"))
+    users |= dict.fromkeys(SUBWORDS, ("train", *VECTOR_STEPS))
     users |= {name: option[1] for name, option in OPTIONS.items()}
     if args.projection == "tsne" or (args.sentiment is not None and len(args.sentiment) < 2):
         del users["seed"]

@@ -10,8 +10,9 @@ from wordvec.analysis.ratios import vocabulary_of
 from wordvec.cli.command import Command
 from wordvec.errors import ReadOnlyError, log
 from wordvec.files.labelled import Labelled
+from wordvec.files.names import SUBWORDS_CACHE
 from wordvec.runs import results
-from wordvec.runs.model import Model, spread_words
+from wordvec.runs.model import Model, add_subwords, spread_words
 from wordvec.text.corpus import Corpus
 
 Query = Callable[..., list[tuple[str, float]]]
@@ -30,16 +31,26 @@ def _save(command: Command, name: str, header: str, rows: list[tuple[Any, ...]])
             log.warning("%s is not saved. %s", name, error)
 
 
+def apply_subword_flags(command: Command, model: Model) -> None:
+    """For vectors that were loaded, and not trained just now."""
+    args = command.args
+    if args.subwords is False:
+        model.subwords = None
+    elif args.subwords and (not model.subwords or args.min_ngram or args.max_ngram):
+        lengths = {"min_ngram": args.min_ngram, "max_ngram": args.max_ngram}
+        add_subwords(model, cache=command.output / SUBWORDS_CACHE, **lengths)
+
+
 def lookup(command: Command, model: Model) -> None:
     for word in command.known(model, command.args.lookup):
-        print(model.words[model.row(word)], *model[word])
+        print(model.name_of(word), *model[word])
 
 
 def neighbors(command: Command, model: Model, getneighbors: Query) -> None:
     rows = []
     for word in command.known(model, command.args.neighbors or spread_words(model.real_words, 10)):
         found = getneighbors(word, command.args.top or 10, model=model)
-        name = model.words[model.row(word)]
+        name = model.name_of(word)
         print(f"{name}: {_listed(found)}")
         rows += [(name, *pair) for pair in found]
     if not command.args.compare:  # whose words these are
@@ -99,7 +110,7 @@ def evaluate(command: Command, model: Model) -> None:
     scores, method = [], command.method
     for benchmark in command.benchmarks:
         with command.asking():
-            scores += (rows := evaluation.score(model, benchmark, method))
+            scores += (rows := evaluation.all_scores(model, benchmark, method))
             _print_scores(benchmark, rows, method)
     header = "benchmark,section,score,answered,total"
     _save(command, "evaluation.csv", header, [row[:5] for row in scores])
@@ -108,7 +119,8 @@ def evaluate(command: Command, model: Model) -> None:
 def _print_scores(
     benchmark: evaluation.Benchmark, rows: list[evaluation.Score], method: str
 ) -> None:
-    *sections, overall = rows
+    unseen = [row for row in rows[-1:] if row.section == evaluation.WITH_UNSEEN]
+    *sections, overall = rows[: len(rows) - len(unseen)]
     kind = "Spearman's ρ" if benchmark.sections is None else f"{method} accuracy"
     figure = "none" if math.isnan(overall.score) else f"{overall.score:.3f}"
     interval = (
@@ -123,7 +135,7 @@ def _print_scores(
     if benchmark.built_in and overall.answered < evaluation.FEWEST_ITEMS:
         print(f"  {evaluation.TOO_FEW}")
         return
-    for row in sections:
+    for row in sections + unseen:
         figure = "    -" if math.isnan(row.score) else f"{row.score:.3f}"
         print(f"  {row.section:<28} {figure}  {row.answered:>6,} of {row.total:,}")
 

@@ -14,7 +14,7 @@ from wordvec import __version__
 from wordvec.engine.job import Job
 from wordvec.errors import InputError, UsageError, log
 from wordvec.files.streams import AnyPath, read_arrays, replacing
-from wordvec.settings import FIELDS, flag
+from wordvec.settings import AFTER_TRAINING, FIELDS, flag
 
 INTERVAL = 30.0  # seconds before the first checkpoint, and at least between two
 WORK_PER_WRITE = 50  # so that checkpoints take at most 2% of a run
@@ -39,6 +39,8 @@ class Checkpoints:
                 }
             )
         )
+        for name in AFTER_TRAINING:
+            del self.identity[name]
         if origin["documents"]:
             self.identity["--documents"] = origin["documents"]
         if edits := job.algorithm.edits():

@@ -13,7 +13,7 @@ import numpy as np
 from wordvec.engine.checkpoints import Checkpoints, State
 from wordvec.engine.chunks import Chunk, Loss, Place
 from wordvec.engine.job import Job
-from wordvec.errors import InputError, log
+from wordvec.errors import InputError, NothingToLearnError, log
 from wordvec.files.streams import AnyPath
 from wordvec.runs.model import Run
 from wordvec.runs.record import versions
@@ -140,7 +140,7 @@ class Progress:
             thinned = " Subsampling thins a tiny corpus to nothing: try --sample 0." * bool(
                 self.job.settings.sample
             )
-            raise InputError(
+            raise NothingToLearnError(
                 "No word has another in its context, so there is nothing to learn. A line is a "
                 f"document: put whole sentences on each, or narrow --context.{thinned}"
             )

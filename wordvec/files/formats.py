@@ -41,7 +41,7 @@ NOT_TEXT = (
         NO_PICKLE + f"load it yourself, and save text as CSV, or vectors with {SAVE_VECTORS}",
         rb"\x80[\x02-\x05]",
     ),
-    Format("a fastText model", "Give its .vec file to --vectors", rb"\xba\x16\x4f\x2f"),
+    Format("a fastText model", "Give it to --vectors", rb"\xba\x16\x4f\x2f"),
     Format("a zip archive", "Unpack it. Only a corpus named .zip is read as it is", rb"PK\x03\x04"),
     Format("a tar archive", UNPACK, rb".{257}ustar[\0 ][0 ][0\0]", ".tar .tgz"),
     Format("a 7z, RAR or Zstandard archive", UNPACK, rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd"),

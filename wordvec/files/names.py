@@ -9,11 +9,13 @@ from pathlib import Path
 
 WRITTEN = ".results.json"  # has a hash of each result file as we wrote it
 KEPT_COPY = re.compile(r"[0-9a-f]{10}-.+")  # in history/replaced/
-PARAMETERS = "savedParameters.npz"
+PARAMETERS, SUBWORDS_FILE = "savedParameters.npz", "savedSubwords.npz"
+SUBWORDS_CACHE = "subwords-cache.npz"
 RUN_FILES = (
     "savedW1.data",
     "savedW2*.data",
     PARAMETERS,
+    SUBWORDS_FILE,
     "vocab.txt",
     "run.json",
     "nll.csv",
@@ -65,5 +67,8 @@ def ours_in(folder: Path) -> Callable[[str], bool]:
     """A test of whether we wrote the file of some name in this folder."""
     if folder.parts[-2:] == ("history", "replaced"):
         return lambda name: KEPT_COPY.fullmatch(name) is not None
-    patterns, results = ("checkpoint-*.npz", *RUN_FILES * holds_run(folder)), written(folder)
+    patterns, results = (
+        ("checkpoint-*.npz", SUBWORDS_CACHE, *RUN_FILES * holds_run(folder)),
+        written(folder),
+    )
     return lambda name: name in results or _matches(name, patterns)

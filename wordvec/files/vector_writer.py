@@ -11,6 +11,7 @@ import numpy as np
 
 from wordvec.errors import UsageError, log
 from wordvec.files import arrow
+from wordvec.files.fasttext import MAGIC
 from wordvec.files.streams import open_bytes, opener, suffix_of, uncompressed
 from wordvec.threads import Team
 
@@ -78,8 +79,8 @@ def export_paths(path: Path) -> list[Path]:
     suffix = uncompressed(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise UsageError(
-            f"--export {path}: end the name in .txt (word2vec text), .bin (word2vec binary) or "
-            ".tsv (embedding projector)."
+            f"--export {path}: end the name in .txt (word2vec text), .bin (word2vec binary), "
+            ".ft.bin (fastText) or .tsv (embedding projector)."
         )
     labels = path.with_name(uncompressed(path).stem + LABELS)
     return [path, labels] if suffix == ".tsv" else [path]
@@ -98,6 +99,8 @@ def is_export(path: Path) -> bool:
     if suffix == ".tsv":
         labelled = path.with_name(uncompressed(path).stem + LABELS).exists()
         return labelled and NUMBERS.fullmatch(first) is not None
+    if first.startswith(MAGIC):
+        return True
     if not (header := re.fullmatch(rb"\d+ (\d+)\r?\n", first)):
         return False
     numbers = second.partition(b" ")[2]

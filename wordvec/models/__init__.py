@@ -4,7 +4,8 @@ The file of a model that predicts words has a class `Trainer`, as below. That of
 counts has a function `fit(job, progress)`.
 """
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import Any, Protocol
 
@@ -13,7 +14,10 @@ import numpy as np
 from wordvec.engine.chunks import Loss, Place
 from wordvec.engine.job import Job
 from wordvec.engine.progress import Progress
+from wordvec.runs.model import Model
+from wordvec.runs.subwords import Subwords
 from wordvec.settings import Settings
+from wordvec.text.corpus import Corpus
 
 
 class Trainer(Protocol):
@@ -42,3 +46,19 @@ def word_vectors(W1: np.ndarray, W2: np.ndarray, settings: Settings) -> np.ndarr
         both = W1 + W2 * settings.model_kind.combine_weight
         return both - both.mean(axis=0, dtype=np.float64).astype(np.float32)
     return W1 + W2 if settings.model_kind.adds_context else W1
+
+
+def finish(model: Model, corpus: Corpus, trainer: Callable[..., Model]) -> Model:
+    """What `--ensemble` and `--subwords` do to the trained vectors."""
+    assert model.run is not None
+    settings, began = model.run.settings, time.perf_counter()
+    if settings.ensemble:
+        model.W1 = import_module("wordvec.models.ensemble").joined(model, corpus, trainer)
+    if settings.subwords:
+        subwords = Subwords.blank(model.real_words, settings)
+        if not model.run.init_from:  # whose old words are to stay as they were
+            import_module("wordvec.models.spelling").mix_in(model, subwords)
+        subwords.fit(model.vectors[model.find_all(subwords.words)], settings.threads)
+        model.subwords = subwords
+    model.run.seconds["train"] += time.perf_counter() - began
+    return model

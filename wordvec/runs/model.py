@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wordvec.errors import InputError, UnknownWordError
-from wordvec.settings import Settings
+from wordvec.files.streams import AnyPath
+from wordvec.runs.subwords import Subwords
+from wordvec.settings import Settings, resolve
 from wordvec.text.corpus import Phrase, is_unknown
 from wordvec.text.tokenizer import is_stop_word, lower, normal, tokenize
 
@@ -81,6 +83,7 @@ class Model:
         path: Path | None = None,
     ) -> None:
         self.words, self.W1, self.W2, self.run, self.path = words, W1, W2, run, path
+        self.subwords: Subwords | None = None
         self._unshared = object()  # has as many references as an array that only we hold
 
     @property
@@ -112,9 +115,46 @@ class Model:
         return self.find(word) >= 0
 
     def __getitem__(self, words: str | Iterable[str]) -> np.ndarray:
-        """A copy of a word's vector, or of several words'."""
-        rows = self.row(words) if isinstance(words, str) else [*map(self.row, words)]
-        return self._W1[rows].copy()
+        """A copy of a word's vector, or of several words'. An unseen word's is from spelling."""
+        if not isinstance(words, str):
+            return np.array([self[word] for word in words]).reshape(-1, self._W1.shape[1])
+        if self.find(words) < 0 and (spelled := self.spelled([words])):
+            return spelled[words]
+        return self._W1[self.row(words)].copy()
+
+    def spelled(self, words: Iterable[str]) -> dict[str, np.ndarray]:
+        """The vectors of those words that are not in the vocabulary, but have known n-grams."""
+        if self.subwords is None:
+            return {}
+        stop = self.run.stop_words if self.run else ()
+        unseen = [
+            word
+            for word in dict.fromkeys(words)
+            if word not in self and not (is_unknown(word) or is_stop_word(normal(word), stop))
+        ]
+        if not unseen:
+            return {}
+        forms = [joined(word) if self.has_capitals else lower(joined(word)) for word in unseen]
+        found = zip(
+            unseen, self.subwords.vectors(forms), self.subwords.can_spell(forms), strict=True
+        )
+        return {word: vector for word, vector, known in found if known}
+
+    def with_unseen(self, words: Iterable[str]) -> "Model":
+        """A model that has rows for as many of these words as can be spelled, after its own."""
+        if not (spelled := self.spelled(words)):
+            return self
+        return Model(
+            [*self.words, *spelled], np.vstack([self._W1, *spelled.values()]), run=self.run
+        )
+
+    @cached_property
+    def has_capitals(self) -> bool:
+        return (text := "".join(self.real_words)) != text.lower()
+
+    def name_of(self, word: str) -> str:
+        """As the vocabulary spells it, if it is there."""
+        return self.words[row] if (row := self.find(word)) >= 0 else word
 
     @cached_property
     def unknown(self) -> list[int]:
@@ -186,11 +226,15 @@ class Model:
     def why_unknown(self, word: str) -> str:
         if is_unknown(word):
             return "it stands for rare words, and is never a centre word"
+        if self.run and is_stop_word(normal(word), self.run.stop_words):
+            return "it is a stop word. Train with --stopwords none to keep it"
+        if self.subwords:
+            return "it is not in the vocabulary" + ", nor is any part of it" * (
+                not self.spelled([word])
+            )
         if self.run is None:
             return "it is absent from these vectors"
         settings, key = self.run.settings, folded(word)
-        if is_stop_word(normal(word), self.run.stop_words):
-            return "it is a stop word. Train with --stopwords none to keep it"
         count = self.run.rare.get(word) or self.run.rare.get(key)
         if count and count < settings.min_count:
             return f"it is too rare (count {count:,}, and --min-count is {settings.min_count:,})"
@@ -221,3 +265,19 @@ class Model:
         if self.run:
             vectors.expandos["count"] = self.run.counts[: len(self)].copy()
         return vectors
+
+
+def add_subwords(
+    model: Model,
+    *,
+    cache: AnyPath | None = None,
+    min_ngram: int | None = None,
+    max_ngram: int | None = None,
+) -> Model:
+    """Have anyone's vectors answer for unseen words. The fit is kept in the file `cache`."""
+    settings = resolve({"subwords": True, "min_ngram": min_ngram, "max_ngram": max_ngram})
+    subwords = Subwords.blank(model.real_words, settings)
+    vectors = np.delete(model.vectors, model.unknown, axis=0) if model.unknown else model.vectors
+    subwords.fit_or_recall(vectors, None, None if cache is None else Path(cache))
+    model.subwords = subwords
+    return model

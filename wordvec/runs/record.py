@@ -13,14 +13,15 @@ import numpy as np
 
 from wordvec import __version__
 from wordvec.errors import InputError, log
-from wordvec.files.names import PARAMETERS, RUN_FILES
+from wordvec.files.names import PARAMETERS, RUN_FILES, SUBWORDS_FILE
 from wordvec.files.streams import open_text, read_arrays, sha256
 from wordvec.files.vector_reader import read_vectors
 from wordvec.runs.model import Model, Run
+from wordvec.runs.subwords import Subwords
 from wordvec.settings import Settings, checked
 from wordvec.text.corpus import Phrase
 
-FORMAT = 1
+FORMAT = 2  # 1 lacks the settings of AFTER_TRAINING, whose defaults are what it did
 
 
 def versions() -> dict[str, str]:
@@ -109,12 +110,26 @@ def _write_lists(folder: Path, words: list[str], run: Run) -> None:
         _write_lines(folder / "phrases.tsv", ["phrase\tfirst\tsecond\tpass\tcount\tscore", *rows])
 
 
-def write_run(folder: Path, words: list[str], run: Run, began: float) -> None:
-    """All of a run's files but its vectors, which were written from the time `began`."""
-    _write_lists(folder, words, run)
-    if run.parameters:
-        np.savez(folder / PARAMETERS, allow_pickle=False, **run.parameters)
-    _write_record(folder, run, time.perf_counter() - began)
+def write_rest(folder: Path, model: Model, began: float) -> None:
+    """All of a model's files but its two matrices, which were written from the time `began`."""
+    if model.subwords:
+        model.subwords.save(folder / SUBWORDS_FILE)
+    if run := model.run:
+        _write_lists(folder, model.words, run)
+        if run.parameters:
+            np.savez(folder / PARAMETERS, allow_pickle=False, **run.parameters)
+        _write_record(folder, run, time.perf_counter() - began)
+
+
+def read_rest(folder: Path, model: Model) -> None:
+    """Give the model its run and its subwords, if the folder has them."""
+    if (folder / "run.json").exists():
+        model.run = read_run(folder)
+    if (path := folder / SUBWORDS_FILE).exists():
+        try:
+            model.subwords = Subwords.load(path, model.vectors.shape[1])
+        except ValueError as error:
+            raise _damaged(path, error) from None
 
 
 def _write_record(folder: Path, run: Run, saving: float) -> None:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from wordvec.errors import UsageError
 from wordvec.files.names import is_run_file
-from wordvec.files.streams import AnyPath
+from wordvec.files.streams import AnyPath, uncompressed
 from wordvec.files.tables import is_number
 from wordvec.files.vector_writer import export_paths, write_labels, write_vectors
+from wordvec.runs.exchange import write_as_fasttext
 from wordvec.runs.folder import save_result
 from wordvec.runs.model import Model
 
@@ -59,9 +60,12 @@ def check_export(path: Path, source: Path | None) -> list[Path]:
 
 
 def export(path: AnyPath, *, model: Model, output_dir: AnyPath | None = None) -> None:
-    """Write the vectors as word2vec .txt or .bin, or as the embedding projector's .tsv pair."""
+    """Write the vectors as word2vec .txt or .bin, fastText's .ft.bin, or the projector's .tsv."""
     vectors, *labels = check_export(Path(path), model.path)
     folder = Path(output_dir or vectors.parent)
-    save_result(folder, vectors, lambda partial: write_vectors(partial, model.words, model.vectors))
+    if uncompressed(vectors).name.lower().endswith(".ft.bin"):
+        save_result(folder, vectors, lambda partial: write_as_fasttext(partial, model))
+    else:
+        save_result(folder, vectors, lambda file: write_vectors(file, model.words, model.vectors))
     for label_file in labels:
         save_result(folder, label_file, lambda partial: write_labels(partial, model.words))

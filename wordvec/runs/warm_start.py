@@ -26,7 +26,9 @@ def settings_for(corpus: Corpus, old: Model | None, options: dict[str, Any]) -> 
     if old is not None:
         if (options.get("dim") or corpus.options.get("dim")) not in (None, dim := old.W1.shape[1]):
             raise UsageError(f"--dim cannot change vectors of {dim} dimensions. Leave it out.")
-        options = options | {"dim": dim}
+        if options.get("ensemble") or corpus.options.get("ensemble"):
+            raise UsageError("--ensemble would turn the axes of the old vectors. Leave it out.")
+        options = options | {"dim": dim, "ensemble": False}
     settings = corpus.settings(old.run.settings if old and old.run else None, **options)
     refuse_too_large(len(corpus.words), settings)
     return settings
@@ -40,7 +42,7 @@ def has_true_context(old: Model, settings: Settings) -> bool:
     return (
         (was.model, was.loss, was.word_order)
         == (settings.model, settings.loss, settings.word_order)
-        and not was.combine
+        and not (was.combine or was.ensemble or was.subwords)
         and not was.loss_kind.tree
         and (not was.word_order or was.offsets == settings.offsets)
     )

@@ -18,8 +18,10 @@ from wordvec.settings import Settings
 from wordvec.simd.jit import kernel
 from wordvec.text.tokenizer import (
     BREAK,
+    BY_LETTERS,
     LONGEST_TAG,
     TAG_MARK,
+    segmented,
     tokenize,
     without_entities,
     without_tags,
@@ -116,7 +118,9 @@ def _byte_table(settings: Settings) -> bytes:
         character = chr(code)
         if not character.isprintable() and character not in ("\n", TAG_MARK):
             table[code] = ord(" ")
-        elif settings.tokenizer == "words" and not (character.isalnum() or character in "\n '<>"):
+        elif settings.tokenizer in BY_LETTERS and not (
+            character.isalnum() or character in "\n '<>"
+        ):
             table[code] = ord(TAG_MARK if settings.phrases else " ")
         elif not settings.keep_case and settings.tokenizer != "nltk":
             table[code] = ord(character.lower())
@@ -126,6 +130,8 @@ def _byte_table(settings: Settings) -> bytes:
 def _pieces(text: str, settings: Settings, table: bytes) -> tuple[list[bytes], np.ndarray]:
     if settings.tokenizer != "space":
         text = without_entities(text)
+    if settings.tokenizer == "chinese":
+        text = segmented(text)
     data = text.encode(errors="replace").translate(table).replace(b"\n", b" " + END_PIECE + b" ")
     if settings.phrases:
         data = data.replace(TAG_MARK.encode(), f" {TAG_MARK} ".encode())

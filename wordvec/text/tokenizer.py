@@ -1,4 +1,4 @@
-"""The rules that turn text into words: markup, the three tokenizers, case and stop words."""
+"""The rules that turn text into words: markup, the tokenizers, case and stop words."""
 
 import html.entities
 import re
@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, lru_cache
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,8 @@ TAGS = (re.compile(f"<(?:{_UNSEEN}|{_INSIDE})>"), re.compile(f"&lt;{_INSIDE}(?:&
 ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u2060\ufeff"))  # soft hyphen, word joiner, BOM
 PLAIN = INVISIBLE | {ord("’"): "'", ord("ʼ"): "'"} | dict.fromkeys([*range(32), 127, 0x200B], " ")
+BY_LETTERS = ("words", "chinese")  # tokenizers for which a word is a run of letters and digits
+HAN = re.compile(r"[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]+")
 CLITICS = ("s", "t", "d", "m", "ll", "re", "ve")
 
 
@@ -53,6 +56,14 @@ def without_entities(text: str) -> str:
         return html.unescape(f"&{name};").replace("\n", " ")
 
     return ENTITY.sub(character, text) if "&" in text else text
+
+
+def segmented(text: str) -> str:
+    """With spaces round each Chinese word."""
+    if find_spec("rjieba") is None:
+        raise InputError("--tokenizer chinese needs the rjieba package. Run: pip install rjieba")
+    cut = import_module("rjieba").cut
+    return HAN.sub(lambda run: f" {' '.join(cut(run[0]))} ", text)
 
 
 def normal(word: str) -> str:
@@ -113,7 +124,7 @@ def tokenize(text: str, settings: Settings) -> list[str]:
     for i, part in enumerate(text.split(TAG_MARK)):
         words += [BREAK] if i else []
         for piece in normal(part).split():
-            if settings.tokenizer == "words":
+            if settings.tokenizer in BY_LETTERS:
                 words += _words(piece.isascii())(piece)
             else:
                 words += _nltk()(piece) if settings.tokenizer == "nltk" else [piece]
@@ -174,6 +185,6 @@ def refuse_unsegmented(words: Sequence[str], counts: Any) -> None:
         if characters[runs].sum() > 0.3 * characters.sum():
             raise InputError(
                 f"The corpus has no spaces between its words, as in {words[runs[0]][:20]!r}, so it "
-                "needs segmenting first. Split it with a tool such as jieba (Chinese), MeCab "
-                "(Japanese) or PyThaiNLP (Thai), and join the words with spaces."
+                "needs segmenting first. For Chinese, give --tokenizer chinese. Else split it with "
+                "a tool such as MeCab (Japanese) or PyThaiNLP (Thai), with spaces between words."
             )

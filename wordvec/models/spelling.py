@@ -1,0 +1,53 @@
+"""`--train --subwords`: each known word takes a share of what its spelling says about it."""
+
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from wordvec.errors import log
+from wordvec.models.ensemble import centred, principal_components
+from wordvec.runs import ridge
+from wordvec.runs.model import Model
+from wordvec.runs.subwords import Subwords, unit
+
+RIDGE, STEPS = 3, 6
+RARE = 15  # the ridge is twice as high for a word of this count, whose vector is less sure
+# The correlation of held-out words with what their spelling predicts: where the share starts to
+# rise, and where it is whole.
+CHANCE, TELLING = 0.06, 0.12
+
+
+def predictability(B: Any, X: np.ndarray, ridges: np.ndarray) -> float:
+    """How well spelling predicts every tenth word from the rest, less what luck could give."""
+    held = np.arange(len(X)) % 10 == 9
+    if not held.any():
+        return 0
+    rest, X = np.flatnonzero(~held), X[:, :: -(-X.shape[1] // ridge.SLAB)]
+    A = ridge.solve(B[rest], X[rest], ridges[rest], STEPS, 1)
+    used = np.unique(B[np.flatnonzero(held)].indices)
+    predicted = B[np.flatnonzero(held)][:, used] @ (B[rest][:, used].T @ A)
+    cosines = (unit(predicted) * unit(X[held])).sum(axis=1)
+    return float(cosines.mean() - 0.5 / np.sqrt(len(cosines)))
+
+
+def mix_in(model: Model, subwords: Subwords) -> None:
+    """Change the real words' directions. Each becomes as long as it was far from the mean."""
+    assert model.run is not None
+    real, settings = model.find_all(subwords.words), model.run.settings
+    counts, B, X = model.run.counts[real], subwords.design()[0], centred(model.vectors[real])
+    if not settings.ensemble:  # which has flattened them
+        X, axes = principal_components(X, X.shape[1])
+        with threadpool_limits(1, "blas"):
+            X = X @ axes.T
+    ridges = (RIDGE * (1 + RARE / counts)).astype(np.float32)
+    trust = np.clip((predictability(B, X, ridges) - CHANCE) / (TELLING - CHANCE), 0, 1)
+    if not trust:
+        log.info("Spelling says little about these words, so their vectors are left as trained.")
+        return
+    share = float(trust * np.clip(2 * (1e6 / counts.sum()) ** 0.25, 0.8, 2))  # less, on more text
+    share *= 1 if settings.ensemble else 1.5  # whose word order tells some of the same
+    spelled = X - ridges[:, None] * ridge.solve(B, X, ridges, STEPS, settings.threads)  # B Bᵀ A
+    mean = model.vectors[real].mean(axis=0, dtype=np.float64).astype(np.float32)
+    distances = np.linalg.norm(model.vectors[real] - mean, axis=1, keepdims=True)
+    model.W1[real] = distances * unit(X + share * unit(spelled))
