@@ -100,8 +100,8 @@ def run(args: argparse.Namespace, work: Path) -> None:
     measure.header(title, "Program", "Whole, s", "MB", *names, "Mean", "Mean, odd items", "Unseen")
     for name, own in timings.items():
         fastest = min(own, key=lambda timing: timing.whole)
-        scores = ["" if np.isnan(score) else score for score in rows[name]]
-        measure.row(name, f"{fastest.whole:.1f}", round(fastest.megabytes), *scores)
+        cells = ["" if np.isnan(score) else score for score in rows[name]]
+        measure.row(name, f"{fastest.whole:.1f}", round(fastest.megabytes), *cells)
 
 
 def main() -> None:

@@ -105,13 +105,13 @@ def test_a_loaded_run_saves_whole(trained):
     word2vec.save_model(trained, "copy")
     assert files("copy") | {"run.json": b""} == files() | {"run.json": b""}
     record = json.loads(files("copy")["run.json"])
-    assert record["format_version"] == 1 and record["seconds"].keys() == {"read", "train", "save"}
+    assert record["format_version"] == 2 and record["seconds"].keys() == {"read", "train", "save"}
     assert record["corpus"]["bytes"] == Path("topics.txt").stat().st_size
 
 
 def test_a_damaged_or_later_run_gets_a_message(cli, trained):
     record = Path("outputs/run.json").read_text()
-    write("outputs/run.json", record.replace('"format_version": 1', '"format_version": 9'))
+    write("outputs/run.json", record.replace('"format_version": 2', '"format_version": 9'))
     assert "Upgrade" in cli("--neighbors cat", 1).err
     write("outputs/run.json", record[:50])
     assert "--vectors" in cli("--neighbors cat", 1).err

@@ -364,7 +364,8 @@ def test_ratios_read_the_saved_runs_corpus_by_its_rules(cli, trained):
 def test_the_best_preset_learns_from_a_small_corpus_and_saves_both_matrices_combined():
     model = word2vec.trainer(word2vec.loadData(topic_lines(), preset="best"))
     assert {word for word, _ in word2vec.getneighbors("cat", 7, model=model)} < set(TOPICS[0])
-    plain = word2vec.trainer(word2vec.loadData(topic_lines(), preset="best"), combine=False)
+    corpus = word2vec.loadData(topic_lines(), preset="best", ensemble=False, subwords=False)
+    model, plain = (word2vec.trainer(corpus, combine=combine) for combine in (True, False))
     both = plain.W1 + plain.W2 / 2
     np.testing.assert_allclose(model.W1, both - both.mean(axis=0), atol=1e-6)
 
