@@ -14,13 +14,26 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from wordvec import models
-from wordvec.analysis import comparison, evaluation, plots, search, sentiment
+from wordvec.analysis import (
+    arithmetic,
+    change,
+    comparison,
+    evaluation,
+    plots,
+    retrieval,
+    search,
+    sentiment,
+    trust,
+)
+from wordvec.analysis import axis as poles
+from wordvec.analysis.axis import plot_axis as plot_axis
 from wordvec.analysis.ratios import ratios as ratios  # so that word2vec.ratios works
 from wordvec.cli import steps, trace
 from wordvec.cli.command import Command, run_command
@@ -229,7 +242,7 @@ def trainer(
     run = progress.finish(time.perf_counter() - began)  # the loss curve, and what run.json says
     model = Model(corpus.words, models.word_vectors(job.W1, job.W2, settings), job.W2, run)
     model = model if old is None else warm_start.with_old_words(old, model)
-    return default_model.remember(models.finish(model, corpus, trainer))  # --ensemble, --subwords
+    return default_model.remember(models.finish(model, corpus, trainer))  # --subwords and the like
 
 
 # ---- Task 2 and Problem 5: saving and loading ----------------------------------------------------
@@ -271,7 +284,7 @@ def load_model(
 def read_model(
     path: AnyPath, limit: int | None = None, encoding: str | None = None, context: bool = True
 ) -> Model:
-    path = Path(path)
+    path = exchange.as_path(path)
     if path.is_file() or (path.suffix and not path.exists()):
         return exchange.read_file(path, limit, encoding)
     with folder.holding_run(path):
@@ -282,8 +295,11 @@ def read_model(
     return model
 
 
-def as_model(given: Model | AnyPath | None) -> Model | None:
-    return given if given is None or isinstance(given, Model) else read_model(given)
+def as_model(given: Any, context: bool = True) -> Any:
+    """A Model, from itself or from its path. None stays None."""
+    return (
+        given if given is None or isinstance(given, Model) else read_model(given, context=context)
+    )
 
 
 # A query with no `model=` uses the one last trained or loaded, or else the run in outputs/.
@@ -294,12 +310,20 @@ default_model = DefaultModel(OUTPUTS, read_model)
 
 
 def getneighbors(
-    word: str, top: int = 10, *, model: Model | None = None
+    word: Any = None,
+    top: int = 10,
+    *,
+    positive: Any = (),
+    negative: Any = (),
+    model: Model | None = None,
 ) -> list[tuple[str, float]]:
-    """The `top` words whose vectors have the highest cosine with this word's, best first."""
+    """The `top` words whose vectors have the highest cosine with this word's, best first.
+
+    `word` may also be a vector, or a sum such as "king - man + woman".
+    """
     model = default_model(model)
-    row = model.find(word)  # -1 for an unseen word, whose vector may come from its spelling
-    return search.nearest(model, model[word], top, skip=[row])
+    vector, own_rows = arithmetic.target(model, word, positive, negative)
+    return search.nearest(model, vector, top, skip=own_rows)
 
 
 def analogy(
@@ -349,11 +373,28 @@ classify_sentiment = default_model.for_step(sentiment.classify)
 plot_words = default_model.for_step(plots.plot_words)
 plot_loss = default_model.for_step(plots.plot_loss)
 export = default_model.for_step(results.export)
+axis = default_model.for_step(poles.axis)
+search_documents = default_model.for_step(retrieval.search_documents)
+embed_documents = default_model.for_step(retrieval.embed_documents)
+recurring_neighbors = default_model.for_step(trust.recurring_neighbors)
+similarity_interval = default_model.for_step(trust.similarity_interval)
 
 
-def compare(*paths: AnyPath, **options: Any) -> comparison.Comparison:
-    """Saved runs side by side."""
-    return comparison.compare([read_model(path, context=False) for path in paths], **options)
+def compare(*runs: Model | AnyPath, **options: Any) -> comparison.Comparison:
+    """Models or saved runs side by side."""
+    return comparison.compare([as_model(run, context=False) for run in runs], **options)
+
+
+def changed(a: Model | AnyPath, b: Model | AnyPath, *, top: int = 20) -> change.Changes:
+    """The words whose use differs most between two models or saved runs."""
+    return change.changed(as_model(a, context=False), as_model(b, context=False), top=top)
+
+
+def __getattr__(name: str) -> Any:
+    """`word2vec.Word2VecVectorizer`, which is imported on first use, as scikit-learn is slow to."""
+    if name != "Word2VecVectorizer":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module("wordvec.vectorizer").Word2VecVectorizer
 
 
 # ---- The command line ----------------------------------------------------------------------------
@@ -390,7 +431,7 @@ def run_steps(command: Command) -> None:
         steps.odd_one_out(command, model)
     if command.pairs:
         write_intrinsic(command.pairs, output / "intrinsic-predictions.csv", model=model)
-    steps.beyond_the_assignment(command, model, corpus, loadData, compare)
+    steps.beyond_the_assignment(command, model, corpus, loadData, read_model)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -30,7 +30,7 @@ def whole_seconds() -> dict[str, dict[str, float]]:
 
 def main() -> None:
     seconds = whole_seconds()
-    with picture(DOCS / "img" / "speed.png", (8, 3.6)) as figure:
+    with picture(DOCS / "img" / "speed.png", "", (8, 3.6)) as figure:
         axes = figure.subplots()
         for i, (program, colour) in enumerate(PROGRAMS.items()):
             own = [times[program] for times in seconds.values()]

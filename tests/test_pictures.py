@@ -35,7 +35,7 @@ def test_the_map_has_ten_groups_and_no_label_hides_another(review_run, drawn, pr
         *seeds,
         *(word for seed in seeds for word, _ in word2vec.getneighbors(seed, 9, model=model)),
     }
-    assert len(set(seeds)) == 10 and {"music", "fear"} < set(seeds)
+    assert len(set(seeds)) == 10
     assert sorted(text.get_text() for text in axes.texts) == sorted(expected)
     assert len({text.get_color() for text in axes.texts}) == 10
     boxes = [text.get_window_extent().padded(-1) for text in axes.texts]

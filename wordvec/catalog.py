@@ -39,7 +39,7 @@ def _because(reason: str, names: str) -> dict[str, str]:
 _COUNTING = _because(
     "--model {model} fits co-occurrence counts, in a way of its own",
     "loss negatives share_negatives word_order min_learning_rate combine sample shrink_window "
-    "ensemble",
+    "ensemble validation",
 )
 MODELS = {
     "skipgram": ModelKind(),

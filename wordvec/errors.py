@@ -25,3 +25,7 @@ class ReadOnlyError(InputError):
 
 class NothingToLearnError(InputError):
     """A training that met no example."""
+
+
+class WrongTypeError(UsageError, TypeError):
+    """A value of the wrong type, which only a Python call can give."""

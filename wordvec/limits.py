@@ -8,6 +8,7 @@ from wordvec.settings import Settings
 MAX_FILE_DIM = 100_000
 MAX_ROWS = 2**24  # of a matrix, as an example has 24 bits for each
 MAX_PLOT_WORDS = 500
+WIDTH = 100  # columns of a terminal
 MAX_TRACED = 10_000  # centre words
 
 
@@ -33,6 +34,7 @@ def refuse_too_large(words: int, settings: Settings) -> None:
             f"{most:,} words, and this vocabulary has {words:,}. {fewer}"
         )
     size = settings.model_kind.copies * 4 * words * (1 + positions) * (settings.dim + 15)
+    size += 6 * settings.repeats * words * settings.dim
     refuse_past_memory(
         size, f"Training {words:,} words in {settings.dim:,} dimensions", f"Lower --dim. {fewer}"
     )

@@ -3,12 +3,12 @@
 import math
 import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from wordvec.catalog import LOSSES, MODELS, NO_CONTEXT_VECTOR, LossKind, ModelKind
-from wordvec.errors import UsageError
+from wordvec.errors import UsageError, WrongTypeError
 
 
 def _setting(default: Any, group: str, kind: Any, explanation: str, **rules: Any) -> Any:
@@ -95,6 +95,17 @@ class Settings:
         "the rate at the end; equal to the rate: a constant rate",
         within=(0, 1e6),
     )
+    validation: float = _setting(
+        0.0,
+        "Training",
+        float,
+        "hold out this share, and report its loss",
+        within=(0, 0.5),
+        metavar="SHARE",
+    )
+    repeats: int = _setting(
+        0, "Training", int, "train N more times, to say how sure answers are", within=(0, 1000)
+    )
     seed: int = _setting(1, "Training", int, "of every random draw", within=(0, 2**64 - 1))
     threads: int | None = _setting(
         None,
@@ -136,11 +147,34 @@ class Settings:
         """The options that read a text by these rules."""
         return {name: getattr(self, name) for name in TEXT if not why_unused(name, self)}
 
+    def training_options(self) -> dict[str, Any]:
+        """The options that train by these settings, whatever the preset and the corpus's size."""
+        left_out = (*TEXT, "preset", "window" if self.context else "context")
+        used = (name for name in FIELDS if name not in left_out and not why_unused(name, self))
+        return {name: getattr(self, name) for name in used}
+
 
 FIELDS = {setting.name: setting for setting in fields(Settings)}
 TEXT = tuple(name for name, setting in FIELDS.items() if setting.metadata["group"] == "Text")
 SUBWORDS = ("subwords", "min_ngram", "max_ngram")
-AFTER_TRAINING = ("ensemble", *SUBWORDS)
+AFTER_TRAINING = ("ensemble", *SUBWORDS, "repeats")
+GENSIM_NAMES = {
+    "vector_size": "dim",
+    "size": "dim",
+    "sg": 'model="skipgram" or "cbow"',
+    "hs": 'loss="hierarchical"',
+    "negative": "negatives",
+    "alpha": "learning_rate",
+    "min_alpha": "min_learning_rate",
+    "workers": "threads",
+    "iter": "epochs",
+    "shrink_windows": "shrink_window",
+    "max_final_vocab": "max_vocab",
+    "min_n": "min_ngram",
+    "max_n": "max_ngram",
+    "sentences": "the first argument of loadData",
+    "corpus_file": "the first argument of loadData",
+}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "homework": {},
@@ -195,7 +229,7 @@ def resolve(
     """
     given = checked(options)
     if earlier and earlier.model_kind.predicts and not given.keys() & {"preset", "model"}:
-        values = asdict(earlier) | {"threads": None}
+        values = asdict(earlier) | {"threads": None, "repeats": 0, "validation": 0.0}
         del values["min_learning_rate"]
     else:
         preset, model = given.get("preset", Settings.preset), given.get("model")
@@ -212,6 +246,8 @@ def resolve(
             settings = replace(settings, **dict[str, Any]({name: False}))
     if "window" in given and "context" in given:
         raise UsageError("--window and --context both set the context. Give one of them.")
+    if settings.repeats == 1:
+        raise UsageError("--repeats must be 2 or more, as one has no spread. Try 10.")
     if (settings.min_ngram or 0) > (settings.max_ngram or math.inf):
         raise UsageError("--min-ngram must not be above --max-ngram.")
     if settings.min_learning_rate > rate:
@@ -235,10 +271,16 @@ def why_unused(name: str, settings: Settings) -> str | None:
     return None
 
 
+def refuse_unknown(names: Collection[str]) -> None:
+    if theirs := [f"for {name} use {GENSIM_NAMES[name]}" for name in GENSIM_NAMES if name in names]:
+        raise TypeError(f"Those are gensim's names. Here, {'; '.join(theirs)}.")
+    if names:
+        raise TypeError(f"{min(names)!r} is not a setting. They are: {', '.join(FIELDS)}.")
+
+
 def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that are not None, each as its own type, if all make sense."""
-    if unknown := sorted(options.keys() - FIELDS.keys()):
-        raise TypeError(f"{unknown[0]!r} is not a setting. They are: {', '.join(FIELDS)}.")
+    refuse_unknown(options.keys() - FIELDS.keys())
     return {name: _checked(name, value) for name, value in options.items() if value is not None}
 
 
@@ -247,9 +289,11 @@ def _checked(name: str, value: Any) -> Any:
     kind = rules["kind"]
     if kind is str:
         if not isinstance(value, str | os.PathLike):
-            raise UsageError(f"{flag(name)} must be a name or a file's path, not {value!r:.40}.")
+            raise WrongTypeError(f"{name} must be a name or a file's path, not {value!r:.40}.")
         return os.fspath(value)
     if kind is list:
+        if not isinstance(value, Iterable):
+            raise WrongTypeError(f"{name} must be a list of int, not {value!r:.40}.")
         offsets = [number(name, offset, int, *rules["within"]) for offset in value]
         if not offsets or 0 in offsets or len(set(offsets)) < len(offsets):
             raise UsageError(
@@ -260,14 +304,18 @@ def _checked(name: str, value: Any) -> Any:
         return number(name, value, kind, *rules["within"])
     allowed = (False, True) if kind is bool else kind
     if value not in allowed:
-        raise UsageError(f"{flag(name)} must be {' or '.join(map(str, allowed))}, not {value!r}.")
+        raise UsageError(f"{name} must be {' or '.join(map(repr, allowed))}, not {value!r}.")
     return allowed[allowed.index(value)]
 
 
 def number(name: str, value: Any, kind: type, low: float, high: float = math.inf) -> Any:
     """`value`, if it is a number of that kind and within those limits."""
     family = numbers.Integral if kind is int else numbers.Real
-    if isinstance(value, family) and low <= kind(value) <= high:
+    if not isinstance(value, family):
+        raise WrongTypeError(
+            f"{name} must be {'an int' if kind is int else 'a number'}, not {value!r:.40}."
+        )
+    if low <= kind(value) <= high:
         return kind(value)
     what = "a whole number" if kind is int else "a number"
     limits = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"

@@ -4,15 +4,17 @@ words take part, and items with an unknown word are skipped, but counted.
 
 import itertools
 import math
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from wordvec.analysis.search import best_answers, cosines
-from wordvec.errors import InputError, UnknownWordError, UsageError, log
+from wordvec.errors import InputError, UnknownWordError, UsageError, WrongTypeError, log
 from wordvec.files.analogies import read_analogies
 from wordvec.files.pairs import WordPairs, built_in_set, pairs_file, read_pairs, simlex
 from wordvec.files.streams import AnyPath, Decoding, existing, uncompressed
@@ -80,8 +82,31 @@ def from_pairs(name: str, pairs: WordPairs) -> Benchmark:
     )
 
 
-def read_benchmark(path: AnyPath, encoding: str | None = None) -> Benchmark:
-    """A similarity file or an analogy file, told apart by their lines."""
+def from_items(items: Any) -> Benchmark:
+    """A list or a DataFrame of (word, word, score), or of analogies of four words."""
+    items = items.to_numpy(object) if hasattr(items, "columns") else items
+    rows = (
+        [list(row) if isinstance(row, Iterable) else [] for row in items]
+        if isinstance(items, Iterable)
+        else []
+    )
+    kinds = {tuple(isinstance(cell, str) for cell in row) for row in rows}
+    if kinds == {(True,) * 4} and not any(isinstance(row, str) for row in items):
+        return _benchmark("analogies", rows, sections=np.full(len(rows), ""))
+    if kinds != {(True, True, False)} or not all(isinstance(row[2], Real) for row in rows):
+        raise WrongTypeError(
+            "evaluate takes paths, or a list of (word, word, score), or a list of four words each."
+        )
+    rated = [row for row in rows if not math.isnan(row[2])] or rows
+    return _benchmark(
+        "pairs", [row[:2] for row in rated], gold=np.array([row[2] for row in rated], float)
+    )
+
+
+def read_benchmark(path: Any, encoding: str | None = None) -> Benchmark:
+    """A similarity file or an analogy file, told apart by their lines. Or their items."""
+    if not isinstance(path, str | os.PathLike):
+        return from_items(path)
     path = existing(path)
     name = uncompressed(path).stem
     if (analogies := read_analogies(path, Decoding(encoding))) is None:
@@ -200,7 +225,7 @@ def all_scores(model: Model, benchmark: Benchmark, method: str) -> list[Score]:
 
 
 def evaluate(
-    *files: AnyPath, model: Model, method: str = "cosadd", encoding: str | None = None
+    *files: Any, model: Model, method: str = "cosadd", encoding: str | None = None
 ) -> "pd.DataFrame":
     """The table of evaluation.csv, with each correlation's interval as `low` and `high`."""
     scores = [

@@ -6,13 +6,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wordvec.errors import log
+from wordvec.errors import WrongTypeError, log
 from wordvec.files.streams import AnyPath
 from wordvec.runs.folder import save_result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+LONGEST_LABEL = 40
 DEFAULT_FONT = "DejaVu Sans"
 LIKELY_FONTS = ("cjk", "pingfang", "hiragino", "msyh", "simhei", "wqy", "unicode", "noto")
 # Dark enough to be read as text on white.
@@ -75,13 +76,19 @@ def font_families(labels: Iterable[str]) -> list[str]:
 
 @contextmanager
 def picture(
-    path: AnyPath,
+    path: AnyPath | None,
+    name: str,
     size: tuple[float, float],
     labels: Iterable[str] = (),
     layout: Any = "constrained",
+    ax: Any = None,
 ) -> Iterator["Figure"]:
-    """A figure that is saved to `path` when the block ends. It needs no screen."""
+    """A figure that is saved to `path` when the block ends. It needs no screen.
+
+    With no path it is outputs/NAME. Given `ax`, it is that one's, and only a path saves it.
+    """
     import matplotlib.style
+    from matplotlib.axes import Axes
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
@@ -95,10 +102,21 @@ def picture(
     }
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(size, dpi=100, layout=layout)
-        FigureCanvasAgg(figure)
+        if ax is None:
+            figure = Figure(size, dpi=100, layout=layout)
+            FigureCanvasAgg(figure)
+            path = path or Path("outputs", name)
+        elif isinstance(ax, Axes):
+            figure = ax.figure.figure  # which differs in a subfigure
+        else:
+            raise WrongTypeError(f"ax= takes one matplotlib Axes, not a {type(ax).__name__}.")
         yield figure
-        save_result(Path(path).parent, Path(path), figure.savefig)
+        if path:
+            save_result(Path(path).parent, Path(path), figure.savefig)
+
+
+def shortened(label: str) -> str:
+    return label if len(label) <= LONGEST_LABEL else label[:LONGEST_LABEL] + "…"
 
 
 def legend(owner: Any, handles: list[Any], labels: list[str], **place: Any) -> None:

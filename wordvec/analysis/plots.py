@@ -1,17 +1,22 @@
 """The word map and the loss curve."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from wordvec.analysis.figures import COLOURS, legend, picture
+from wordvec.analysis.figures import COLOURS, legend, picture, shortened
 from wordvec.analysis.search import nearest
-from wordvec.errors import InputError, UsageError, log
+from wordvec.errors import InputError, UsageError
 from wordvec.files.streams import AnyPath
 from wordvec.limits import refuse_crowded_plot
-from wordvec.runs.model import Model, Run, spread_words
+from wordvec.runs.model import Model, Run
+from wordvec.runs.subwords import centred
 from wordvec.settings import number
+from wordvec.text.tokenizer import stop_words
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 SEEDS = (
     "mathematics",
@@ -26,22 +31,28 @@ SEEDS = (
     "music",
 )
 CURVE_POINTS = 300
-LONGEST_LABEL = 40
+CANDIDATES = 1500  # the most frequent words, among which other seeds are sought
+
+
+def telling_words(model: Model) -> list[str]:
+    """Common words that each have a tight group of neighbours, and are far from one another."""
+    stop = stop_words("english")
+    plain = [w for w in model.real_words[: 3 * CANDIDATES] if w.isalpha() and w.lower() not in stop]
+    words = [w for w in plain if len(w) > 2 or not w.isascii()][:CANDIDATES]
+    words = words if len(words) >= len(SEEDS) else model.real_words[:CANDIDATES]
+    cosines = (vectors := centred(model[words])) @ vectors.T
+    tightness = np.sort(cosines)[:, -10:].mean(axis=1) - 0.03 * np.log1p(np.arange(len(words)))
+    picked: list[int] = []
+    for _ in range(min(len(SEEDS), len(words))):
+        merit = tightness - cosines[picked].max(axis=0, initial=0.15)
+        merit[picked] = -np.inf
+        picked.append(int(merit.argmax()))
+    return [words[i] for i in picked]
 
 
 def word_groups(model: Model, words: Sequence[str], top: int) -> list[list[int]]:
     """For each seed, its row and then its neighbours'. A word is drawn once, in its first group."""
-    if not words:
-        words = [word for word in SEEDS if word in model]
-        spare = [
-            word
-            for word in spread_words(model.real_words, 30)[10::2] + model.real_words[:20]
-            if word not in words
-        ]
-        if added := list(dict.fromkeys(spare))[: len(SEEDS) - len(words)]:
-            missing = ", ".join(word for word in SEEDS if word not in words)
-            log.info("Not in the vocabulary: %s. In their place: %s.", missing, ", ".join(added))
-        words += added
+    words = words or (SEEDS if all(word in model for word in SEEDS) else telling_words(model))
     seeds = list(dict.fromkeys(model.row(word) for word in words))
     refuse_crowded_plot(len(seeds) * (1 + number("top", top, int, 0)))
     groups, drawn = [[seed] for seed in seeds], set(seeds)
@@ -82,27 +93,25 @@ def project(vectors: np.ndarray, projection: str, seed: int) -> tuple[np.ndarray
 
 def plot_words(
     words: Sequence[str] = (),
-    path: AnyPath = "outputs/words.png",
+    path: AnyPath | None = None,
     *,
     top: int = 9,
     projection: str = "pca",
     seed: int = 1,
+    ax: Any = None,
     model: Model,
-) -> None:
+) -> "Figure":
     """Draw each word and its `top` neighbours, with a colour for each group."""
     import textalloc
     from matplotlib import colormaps, patheffects
 
-    words = [words] if isinstance(words, str) else words
+    words = [words] if isinstance(words, str) else list(words)
     groups = word_groups(model := model.with_unseen(words), words, top)
     rows = [row for group in groups for row in group]
     points, axes_names = project(model.vectors[rows], projection, seed)
     x, y = points.T
     spans = np.ptp(points, axis=0).clip(1e-3)
-    labels = [model.words[row] for row in rows]
-    labels = [
-        label if len(label) <= LONGEST_LABEL else label[:LONGEST_LABEL] + "…" for label in labels
-    ]
+    labels = [shortened(model.words[row]) for row in rows]
     palette: list[Any] = (
         [*COLOURS]
         if len(groups) <= len(COLOURS)
@@ -113,8 +122,8 @@ def plot_words(
     is_seed = np.diff(group_of, prepend=-1) > 0
     bold = is_seed * bool(top and max("".join(labels)) < "\u0500")  # CJK fonts may have no bold
     scale = max(0.7, (len(rows) / 100) ** 0.5)
-    with picture(path, (15 * scale, 10.5 * scale), labels, layout=None) as figure:
-        axes = figure.add_axes(
+    with picture(path, "words.png", (15 * scale, 10.5 * scale), labels, None, ax) as figure:
+        axes = ax or figure.add_axes(
             (0.065 / scale, 0.06 / scale, 1 - (0.2 if top else 0.09) / scale, 1 - 0.11 / scale)
         )
         handles = []
@@ -168,7 +177,10 @@ def plot_words(
             min_distance=0.006 / scale,
             max_distance=0.3,
             nbr_candidates=2000,
+            xlims=(low[0] + 0.02 * spans[0], high[0]),  # clear of the axes' lines
+            ylims=(low[1] + 0.02 * spans[1], high[1]),
         )
+    return figure
 
 
 def loss_names(run: Run) -> tuple[str, str]:
@@ -177,10 +189,10 @@ def loss_names(run: Run) -> tuple[str, str]:
     return across, up.format(run.losses[0, 0])
 
 
-def smoothed(losses: np.ndarray) -> np.ndarray:
-    """A curve of a few hundred points, each the mean of a stretch."""
+def smoothed(losses: np.ndarray, points: int = CURVE_POINTS) -> np.ndarray:
+    """A curve of so many points, each the mean of a stretch."""
     return np.array(
-        [part.mean(axis=0) for part in np.array_split(losses, min(len(losses), CURVE_POINTS))]
+        [part.mean(axis=0) for part in np.array_split(losses, min(len(losses), points))]
     )
 
 
@@ -188,13 +200,13 @@ def count_ticks(axis: Any) -> None:
     axis.set_major_formatter(lambda x, _: f"{x / 1e6:g}M" if abs(x) >= 1e6 else f"{x:,.10g}")
 
 
-def plot_loss(path: AnyPath = "outputs/nll.png", *, model: Model) -> None:
-    """Draw nll.csv against iteration, with the epochs marked."""
+def plot_loss(path: AnyPath | None = None, *, ax: Any = None, model: Model) -> "Figure":
+    """Draw nll.csv against iteration, with the epochs marked, and any held-out loss."""
     if model.run is None or not len(model.run.losses):
         raise InputError("These vectors have no loss curve: it takes a saved run with its nll.csv.")
     run, losses = model.run, model.run.losses
-    with picture(path, (9, 4.8)) as figure:
-        axes = figure.subplots()
+    with picture(path, "nll.png", (9, 4.8), ax=ax) as figure:
+        axes = ax or figure.subplots()
         if len(losses) > CURVE_POINTS:
             axes.plot(
                 *losses.T, color=COLOURS[0], alpha=0.25, linewidth=0.6, label="each row of nll.csv"
@@ -204,9 +216,18 @@ def plot_loss(path: AnyPath = "outputs/nll.png", *, model: Model) -> None:
                 color=COLOURS[0],
                 label=f"mean of about {len(losses) / CURVE_POINTS:.0f} rows",
             )
-            axes.legend(loc="upper right", frameon=True, edgecolor="white", framealpha=1)
         else:
-            axes.plot(*losses.T, color=COLOURS[0], marker="o" if len(losses) < 50 else "")
+            axes.plot(
+                *losses.T,
+                color=COLOURS[0],
+                marker="o" if len(losses) < 50 else "",
+                label="training",
+            )
+        if run.validation:
+            held_out = np.array(run.validation)[:, 1] * losses[0, 0]
+            axes.plot(run.epoch_ends, held_out, "o-", color=COLOURS[1], label="held out")
+        if len(axes.lines) > 1:
+            axes.legend(loc="upper right", frameon=True, edgecolor="white", framealpha=1)
         if run.settings.model_kind.predicts:
             step = -(-len(run.epoch_ends) // 20)
             ends = run.epoch_ends[step - 1 :: step]
@@ -218,3 +239,4 @@ def plot_loss(path: AnyPath = "outputs/nll.png", *, model: Model) -> None:
         axes.set(xlabel=loss_names(run)[0], ylabel=loss_names(run)[1], xlim=(0, None))
         count_ticks(axes.xaxis)
         count_ticks(axes.yaxis)
+    return figure

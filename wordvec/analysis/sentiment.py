@@ -1,22 +1,19 @@
 """Optional Task 3: logistic regression on each document's mean word vector."""
 
-import dataclasses
+import os
 from collections import Counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from wordvec.errors import InputError
+from wordvec.errors import InputError, WrongTypeError
 from wordvec.files.corpus_files import corpus_files
 from wordvec.files.documents import in_blocks
 from wordvec.files.labelled import Labelled, read_labelled
-from wordvec.files.streams import AnyPath, Decoding
+from wordvec.files.streams import Decoding
 from wordvec.runs import results
 from wordvec.runs.model import Model
-from wordvec.settings import Settings
-from wordvec.text.encode import DROP, END, read_text
-from wordvec.text.phrases import apply_phrases
-from wordvec.text.tokenizer import is_stop_word
+from wordvec.runs.texts import Averager, bags_of_words, tokenised
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,28 +26,6 @@ class Sentiment(NamedTuple):
     scores: "pd.DataFrame"  # model, accuracy, macro_f1; empty if DEV has no labels
     trained_on: int
     without_known_words: int  # in TRAIN and DEV together
-
-
-def word_counts(texts: list[str], model: Model) -> tuple[Any, list[str]]:
-    """A sparse matrix of documents by words, tokenised by the run's own rules, and the words."""
-    from scipy import sparse
-
-    run = model.run
-    settings = dataclasses.replace(run.settings, threads=None) if run else Settings(keep_case=True)
-    text = apply_phrases(read_text(in_blocks(texts), settings), run.phrases if run else [])
-    stop = run.stop_words if run else ()
-    tokens = text.renumber(
-        np.array([DROP if is_stop_word(word, stop) else i for i, word in enumerate(text.words)])
-    )
-    edges = np.append(0, np.flatnonzero(tokens == END) - np.arange(len(texts))).astype(
-        np.int32 if len(tokens) < 2**31 else np.int64
-    )
-    columns = tokens[tokens != END]
-    counts = sparse.csr_array(
-        (np.ones(len(columns), np.float32), columns, edges), (len(texts), len(text.words))
-    )
-    counts.sum_duplicates()
-    return counts, text.words
 
 
 def hold_out(counts: Any, labels: np.ndarray, seed: int) -> np.ndarray:
@@ -70,7 +45,10 @@ def hold_out(counts: Any, labels: np.ndarray, seed: int) -> np.ndarray:
     return np.isin(group, held)
 
 
-def classify_labelled(train: Labelled, dev: Labelled | None, model: Model, seed: int) -> Sentiment:
+def classify_labelled(
+    train: Labelled, dev: Labelled | None, model: Model, seed: int, weighting: str = "mean"
+) -> Sentiment:
+    from scipy import sparse
     from sklearn.feature_extraction.text import TfidfTransformer
     from sklearn.linear_model import LogisticRegression
     from sklearn.metrics import accuracy_score, f1_score
@@ -80,23 +58,19 @@ def classify_labelled(train: Labelled, dev: Labelled | None, model: Model, seed:
 
     train, more = train.only(i for i, label in enumerate(train.labels) if label), dev or Labelled()
     both = Labelled("", train.ids + more.ids, train.texts + more.texts, train.labels + more.labels)
-    counts, words = word_counts(both.texts, model)
-    model = model.with_unseen(words)
-    labels, rows = np.array(both.labels), model.find_all(words)
+    text, labels = tokenised(in_blocks(both.texts), model), np.array(both.labels)
+    counts = sparse.vstack([*bags_of_words(text)], format="csr")
+    means, sizes = Averager(model, text.words, weighting)(counts)
+    counts.sum_duplicates()
     tested = np.arange(len(labels)) >= len(train.texts) if dev else hold_out(counts, labels, seed)
     if not tested.any() or len(set(labels[~tested])) < 2:
         raise InputError(
             f"{train.name} has too few different documents to hold some out. Give a DEV file too."
         )
-    known = counts[:, np.flatnonzero(rows >= 0)]
-    sizes = known.sum(axis=1)
     if not sizes[~tested].any():
         raise InputError(
             f"No word of {train.name} has a vector. Check --text-column, and the vectors' language."
         )
-    means = (
-        known @ model.vectors[rows[rows >= 0]] / np.maximum(sizes, 1)[:, None]
-    )  # zeros if none is known
 
     def predict(features: Any, scaler: Any) -> np.ndarray:
         pipeline = make_pipeline(scaler, LogisticRegression(max_iter=1000))
@@ -139,26 +113,32 @@ def classify_labelled(train: Labelled, dev: Labelled | None, model: Model, seed:
 
 
 def classify(
-    train: AnyPath | None = None,
-    dev: AnyPath | None = None,
+    train: Any = None,
+    dev: Any = None,
     *,
     model: Model,
     text_column: str | None = None,
     label_column: str | None = None,
     encoding: str | None = None,
     encoding_errors: str | None = None,
+    weighting: str = "mean",
     seed: int = 1,
 ) -> Sentiment:
-    """Train on TRAIN (or the default corpus) and predict DEV (or a held-out fifth of TRAIN)."""
-    files = corpus_files(None if train is None else [train])
-    return classify_labelled(
-        *read_labelled(
-            files,
-            [dev] if dev else [],
-            text_column,
-            label_column,
-            Decoding(encoding, encoding_errors),
-        ),
-        model,
-        seed,
+    """Train on TRAIN (or the default corpus) and predict DEV (or a held-out fifth of TRAIN).
+
+    Each is a path or a DataFrame.
+    """
+    for given in (train, dev):
+        if not (given is None or isinstance(given, str | os.PathLike) or hasattr(given, "columns")):
+            kind = type(given).__name__
+            raise WrongTypeError(
+                f"Expected a path, or a DataFrame of texts and labels, not a {kind}."
+            )
+    if not hasattr(train, "columns"):
+        train = corpus_files(None if train is None else [train])
+    if not hasattr(dev, "columns"):
+        dev = [dev] if dev else []
+    parts = read_labelled(
+        train, dev, text_column, label_column, Decoding(encoding, encoding_errors)
     )
+    return classify_labelled(*parts, model, seed, weighting)

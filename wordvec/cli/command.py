@@ -15,7 +15,7 @@ from wordvec.analysis.evaluation import read_benchmarks
 from wordvec.cli import flags
 from wordvec.cli.console import console
 from wordvec.engine.progress import meter
-from wordvec.errors import InputError, UnknownWordError, UsageError, log
+from wordvec.errors import InputError, ReadOnlyError, UnknownWordError, UsageError, log
 from wordvec.files.corpus_files import corpus_files
 from wordvec.files.documents import FILE_OPTIONS
 from wordvec.files.labelled import read_labelled
@@ -23,7 +23,7 @@ from wordvec.files.names import is_reserved
 from wordvec.files.pairs import pairs_file, read_pairs
 from wordvec.files.streams import Decoding, existing, uncompressed
 from wordvec.limits import refuse_crowded_plot
-from wordvec.runs import folder, record
+from wordvec.runs import folder, record, results
 from wordvec.runs.model import Model
 from wordvec.runs.results import check_export
 from wordvec.settings import FIELDS, checked, resolve
@@ -66,7 +66,7 @@ class Command:
         self.needs_vectors = any(getattr(args, step) is not None for step in flags.VECTOR_STEPS)
         if args.init_from and not Path(args.init_from).is_dir():
             existing(args.init_from)
-        for run in map(Path, args.compare or []):
+        for run in map(Path, (args.compare or []) + (args.changed or [])):
             if not (run.is_file() or (args.train and run.resolve() == self.output.resolve())):
                 folder.fingerprint(run)
         if args.plot is not None:
@@ -80,6 +80,11 @@ class Command:
                 self.export = self.output / self.export
             check_export(self.export, args.vectors and Path(args.vectors))
             folder.prepare(self.export.parent)
+        if isinstance(args.embed, str) and args.embed != "sample" and not Path(args.embed).exists():
+            raise InputError(
+                f"{args.embed} does not exist. --embed takes the documents to read, and writes "
+                f"{self.output / 'embeddings.csv'}."
+            )
         self.pairs = None
         if args.intrinsic:
             path = (
@@ -97,7 +102,7 @@ class Command:
             self.labelled = read_labelled(
                 train, args.sentiment[1:], args.text_column, args.label_column, decoding
             )
-        if (args.vectors or args.compare) and any(
+        if (args.vectors or args.compare or args.changed) and any(
             getattr(args, step) is not None for step in flags.WRITING_STEPS
         ):
             folder.adopt(self.output)
@@ -110,6 +115,7 @@ class Command:
             *(args.sentiment or []),
             args.intrinsic,
             args.stopwords,
+            args.embed,
         ]
         for path in (Path(name) for name in given if isinstance(name, str)):
             if is_reserved(path) and path.resolve().parent == self.output.resolve():
@@ -156,6 +162,17 @@ class Command:
         except UnknownWordError as error:
             self.failed = True
             log.error("%s", error)
+
+    def save_table(self, name: str, table: Any) -> None:
+        results.save_table(self.output, self.output / name, table)
+
+    @contextmanager
+    def saving_printed(self, name: str) -> Iterator[None]:
+        """An answer that has been printed does not fail because its folder is read-only."""
+        try:
+            yield
+        except ReadOnlyError as error:
+            log.warning("%s is not saved. %s", name, error)
 
     def known(self, model: Model, words: Iterable[str]) -> list[str]:
         found = []

@@ -10,6 +10,7 @@ from wordvec.errors import UsageError
 from wordvec.files.documents import UNITS
 from wordvec.files.streams import ERRORS
 from wordvec.limits import MAX_TRACED
+from wordvec.runs.texts import WEIGHTINGS
 from wordvec.settings import FIELDS, PRESETS, SUBWORDS, TEXT, flag, number
 
 ON: dict[str, Any] = {"action": "store_true", "default": None}
@@ -21,7 +22,8 @@ STEPS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "lookup": ("print vectors", {"nargs": "+", "metavar": "WORD", "action": "extend"}),
     "neighbors": (
-        "the nearest words by cosine (default: of ten words, from common to rare)",
+        'the nearest words to a word, or to a sum such as "king - man + woman" '
+        "(default: of ten words, from common to rare)",
         {"nargs": "*", "metavar": "WORD", "action": "extend"},
     ),
     "analogy": (
@@ -46,18 +48,33 @@ STEPS: dict[str, tuple[str, dict[str, Any]]] = {
         "A B [WORD ...]: P(w given A), P(w given B) and their ratio",
         {"nargs": "+", "metavar": "WORD"},
     ),
+    "axis": (
+        "POLE POLE [WORD ...]: the words between two poles, such as he,him she,her",
+        {"nargs": "+", "metavar": "WORD"},
+    ),
+    "search": ("the corpus's nearest documents", {"metavar": "TEXT"}),
+    "embed": (
+        "a vector for each document of this file, in embeddings.csv (default: of the corpus)",
+        {"nargs": "?", "metavar": "FILE", "const": True},
+    ),
     "plot": (
         "a map of the words and their neighbours",
         {"nargs": "*", "metavar": "WORD", "action": "extend"},
     ),
     "plot_loss": ("the loss curve of a saved run", ON),
     "compare": ("saved runs side by side", {"nargs": "+", "metavar": "DIR", "action": "extend"}),
+    "changed": (
+        "the words whose use differs most between two runs or vector files",
+        {"nargs": 2, "metavar": ("A", "B")},
+    ),
     "export": (
         "the vectors as .txt, .bin, fastText's .ft.bin, or the projector's .tsv",
         {"metavar": "FILE"},
     ),
 }
-VECTOR_STEPS = tuple(step for step in STEPS if step not in ("train", "trace", "ratios", "compare"))
+NO_VECTORS = ("train", "trace", "ratios", "compare", "changed")
+VECTOR_STEPS = tuple(step for step in STEPS if step not in NO_VECTORS)
+OF_CORPUS = ("train", "trace", "ratios", "search", "embed")
 READING = (*TEXT, "preset", "window", "context", "threads")
 TRACED = ("dim", "negatives", "learning_rate", "sample", "shrink_window", "seed")
 WRITING_STEPS = STEPS.keys() - {"trace", "lookup", "similarity", "odd_one_out", "ratios"}
@@ -66,13 +83,13 @@ WRITING_STEPS = STEPS.keys() - {"trace", "lookup", "similarity", "odd_one_out", 
 OPTIONS: dict[str, tuple[str, tuple[str, ...], str, dict[str, Any]]] = {
     "corpus": (
         "Files",
-        ("train", "trace", "ratios", "sentiment"),
+        (*OF_CORPUS, "sentiment"),
         "files or folders of text, or `sample` (default: data/unlabeled-text.*, or else sample)",
         {"nargs": "+", "metavar": "PATH", "action": "extend"},
     ),
     "text_column": (
         "Files",
-        ("train", "trace", "ratios", "sentiment"),
+        (*OF_CORPUS, "sentiment"),
         "by name or number (default: the column named text, or else the one with sentences)",
         {"metavar": "NAME"},
     ),
@@ -84,19 +101,19 @@ OPTIONS: dict[str, tuple[str, tuple[str, ...], str, dict[str, Any]]] = {
     ),
     "encoding": (
         "Files",
-        ("train", "trace", "ratios", "sentiment", "intrinsic", "evaluate", "vectors"),
+        (*OF_CORPUS, "sentiment", "intrinsic", "evaluate", "vectors"),
         "of your files (default: UTF-8)",
         {"metavar": "NAME"},
     ),
     "encoding_errors": (
         "Files",
-        ("train", "trace", "ratios", "sentiment"),
+        (*OF_CORPUS, "sentiment"),
         "replace reads what cannot be decoded as U+FFFD (default: strict)",
         {"choices": ERRORS},
     ),
     "documents": (
         "Files",
-        ("train", "trace", "ratios"),
+        OF_CORPUS,
         "what no window crosses in plain text (default: paragraph if lines are wrapped, else line)",
         {"choices": UNITS},
     ),
@@ -122,8 +139,8 @@ OPTIONS: dict[str, tuple[str, tuple[str, ...], str, dict[str, Any]]] = {
     ),
     "top": (
         "Queries",
-        ("neighbors", "analogy", "plot", "compare"),
-        "words to show (default: 10 neighbours, 9 in a plot, 5 in a comparison, 1 answer)",
+        ("neighbors", "analogy", "plot", "compare", "axis", "search", "changed"),
+        "words to show (default: 10, but 20 changed, 9 in a plot, 5 in a comparison, 1 answer)",
         {"metavar": "N", "type": int},
     ),
     "method": (
@@ -131,6 +148,12 @@ OPTIONS: dict[str, tuple[str, tuple[str, ...], str, dict[str, Any]]] = {
         ("analogy", "evaluate", "compare"),
         "for analogies (default: cosadd)",
         {"choices": METHODS},
+    ),
+    "weighting": (
+        "Queries",
+        ("search", "embed", "sentiment"),
+        "sif discounts a document's common words (default: mean, but sif for --search)",
+        {"choices": WEIGHTINGS},
     ),
     "projection": ("Queries", ("plot",), "for --plot (default: pca)", {"choices": ("pca", "tsne")}),
     "quiet": ("Queries", tuple(STEPS), "show no progress", ON),
@@ -204,8 +227,8 @@ def parse(argv: Any) -> argparse.Namespace:
     users |= {name: option[1] for name, option in OPTIONS.items()}
     if args.projection == "tsne" or (args.sentiment is not None and len(args.sentiment) < 2):
         del users["seed"]
-    if args.sentiment:
-        users["corpus"] = ("train", "trace", "ratios")
+    with_own_files = {"sentiment": args.sentiment, "embed": isinstance(args.embed, str)}
+    users["corpus"] = tuple(step for step in users["corpus"] if not with_own_files.get(step))
     for name in sorted(given & users.keys()):
         if not given.intersection(users[name]):
             raise UsageError(
@@ -229,18 +252,15 @@ def _check_counts(args: argparse.Namespace) -> None:
         "--odd-one-out takes three words or more": args.odd_one_out and len(args.odd_one_out) < 3,
         "--sentiment takes at most two files, TRAIN and DEV": len(args.sentiment or []) > 2,
         "--ratios takes two words, then any others to show": args.ratios and len(args.ratios) < 2,
+        "--axis takes two poles, then any words to place": args.axis and len(args.axis) < 2,
         "--compare takes two runs or more": args.compare and len(args.compare) < 2,
     }
     for message, applies in wrong.items():
         if applies:
             raise UsageError(message + ".")
     if args.top is not None:  # a plot alone may have no neighbours
-        number(
-            "top",
-            args.top,
-            int,
-            int(any(step is not None for step in (args.neighbors, args.analogy, args.compare))),
-        )
+        listing = (getattr(args, step) for step in OPTIONS["top"][1] if step != "plot")
+        number("top", args.top, int, int(any(step is not None for step in listing)))
     if args.limit is not None:
         number("limit", args.limit, int, 1)
     if args.trace is not None:

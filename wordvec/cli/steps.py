@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from wordvec.analysis import evaluation, plots, search, sentiment
+from wordvec.analysis import arithmetic, comparison, evaluation, plots, search, sentiment, trust
 from wordvec.analysis.ratios import ratios as ratio_table
 from wordvec.analysis.ratios import vocabulary_of
+from wordvec.cli import applications
 from wordvec.cli.command import Command
-from wordvec.errors import ReadOnlyError, log
 from wordvec.files.labelled import Labelled
 from wordvec.files.names import SUBWORDS_CACHE
 from wordvec.runs import results
@@ -24,11 +24,8 @@ def _listed(found: list[tuple[str, float]]) -> str:
 
 def _save(command: Command, name: str, header: str, rows: list[tuple[Any, ...]]) -> None:
     if rows or not command.failed:  # a mistyped word does not empty an earlier result
-        table = results.table(rows, header.split(","))
-        try:
-            results.save_table(command.output, command.output / name, table)
-        except ReadOnlyError as error:  # the answers have been printed
-            log.warning("%s is not saved. %s", name, error)
+        with command.saving_printed(name):
+            command.save_table(name, results.table(rows, header.split(",")))
 
 
 def apply_subword_flags(command: Command, model: Model) -> None:
@@ -47,14 +44,25 @@ def lookup(command: Command, model: Model) -> None:
 
 
 def neighbors(command: Command, model: Model, getneighbors: Query) -> None:
-    rows = []
-    for word in command.known(model, command.args.neighbors or spread_words(model.real_words, 10)):
-        found = getneighbors(word, command.args.top or 10, model=model)
-        name = model.name_of(word)
-        print(f"{name}: {_listed(found)}")
-        rows += [(name, *pair) for pair in found]
+    rows, top, repeats = list[tuple[Any, ...]](), command.args.top or 10, len(model.repeats)
+    for query in command.args.neighbors or spread_words(model.real_words, 10):
+        words = [word for _, word in arithmetic.parse(query, model)]
+        if command.known(model, words) != words:
+            continue
+        name, found = model.name_of(query), getneighbors(query, top, model=model)
+        if repeats and all(word in model for word in words):
+            times = trust.recurring_neighbors(query, top, model=model)["repeats"].tolist()
+            shown = (
+                f"{_listed([pair])} ({n}/{repeats})" for pair, n in zip(found, times, strict=False)
+            )
+            print(f"{name}: {', '.join(shown)}")
+            rows += [(name, *pair, n) for pair, n in zip(found, times, strict=False)]
+        else:
+            print(f"{name}: {_listed(found)}")
+            rows += [(name, *pair, *[""] * bool(repeats)) for pair in found]
     if not command.args.compare:  # whose words these are
-        _save(command, "prob7output.txt", "target_word,similar_word,similar_score", rows)
+        header = "target_word,similar_word,similar_score" + ",repeats" * bool(repeats)
+        _save(command, "prob7output.txt", header, rows)
 
 
 def analogies(command: Command, model: Model, analogy: Query) -> None:
@@ -73,9 +81,13 @@ def analogies(command: Command, model: Model, analogy: Query) -> None:
 
 def similarity(command: Command, model: Model) -> None:
     if len(words := command.known(model, command.args.similarity)) == 2:
-        print(
-            "Cosine of {} and {}:".format(*words), f"{search.similarity(*words, model=model):.6f}"
+        line = (
+            "Cosine of {} and {}: ".format(*words) + f"{search.similarity(*words, model=model):.6f}"
         )
+        low, high = (
+            trust.similarity_interval(*words, model=model) if model.repeats else [math.nan] * 2
+        )
+        print(line + f" (95% interval {low:.3f} to {high:.3f})" * (not math.isnan(low)))
 
 
 def odd_one_out(command: Command, model: Model) -> None:
@@ -141,7 +153,9 @@ def _print_scores(
 
 
 def classify(command: Command, model: Model, train: Labelled, dev: Labelled | None) -> None:
-    outcome = sentiment.classify_labelled(train, dev, model, command.seed)
+    outcome = sentiment.classify_labelled(
+        train, dev, model, command.seed, command.args.weighting or "mean"
+    )
     print(
         f"Sentiment: trained on {outcome.trained_on:,} documents of {train.name} "
         f"(labels: column {train.column}), and predicted "
@@ -162,7 +176,7 @@ def beyond_the_assignment(
     model: Any,
     corpus: Corpus | None,
     loadData: Callable[..., Corpus],
-    compare: Callable[..., Any],
+    read_model: Callable[..., Model],
 ) -> None:
     """The steps that follow `--intrinsic`, in order."""
     args, output = command.args, command.output
@@ -172,12 +186,21 @@ def beyond_the_assignment(
         classify(command, model, *command.labelled)
     if args.ratios:
         ratios(command, corpus or loadData(**command.saved_corpus(min_count=1)))
+    if args.axis:
+        applications.place_on_axis(command, model)
+    if args.search is not None:
+        applications.search(command, model)
+    if args.embed:
+        applications.embed(command, model)
     if args.plot is not None:
         plot(command, model)
-    if args.plot_loss:
+    if args.plot_loss or args.validation:
         plots.plot_loss(output / "nll.png", model=model)
     if args.compare:
         options = {"words": command.compared_words, "top": args.top or 5, "method": command.method}
-        compare(*args.compare, **options).save(output)
+        runs = [read_model(path, context=False) for path in args.compare]
+        comparison.compare(runs, **options).save(output)
+    if args.changed:
+        applications.changed(command, *(read_model(path, context=False) for path in args.changed))
     if command.export:
         results.export(command.export, model=model, output_dir=output)

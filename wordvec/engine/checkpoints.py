@@ -39,7 +39,7 @@ class Checkpoints:
                 }
             )
         )
-        for name in AFTER_TRAINING:
+        for name in (*AFTER_TRAINING, *["validation"] * (not job.settings.validation)):
             del self.identity[name]
         if origin["documents"]:
             self.identity["--documents"] = origin["documents"]

@@ -45,13 +45,18 @@ class Descent:
         biased = job.settings.loss_kind.normalised
         self.dim = job.settings.dim + biased
         self.dtype: Any = np.float32 if self.code.lacks_jit else None
-        if biased and self.code.edited:
+        if biased and self.code.edited and not job.is_trial:
             log.warning(NCE_COLUMN, self.dim, self.code.name)
         if not self.code.edited:
             self.worker = compiled(cell_worker(on_register_rows(self.code.function)))
             self.tile_worker = compiled(cell_worker(apply_shared))
         elif not self.code.lacks_jit:
             self.compile_edit(Bias(0, np.zeros(0, np.float32)) if biased else None)
+            if self.dtype and not job.is_trial:
+                slower = (
+                    "%s is compiled for ordinary arrays, which is slower; see docs/training.md."
+                )
+                log.warning(slower, self.code.name)
 
     def compile_edit(self, bias: Bias | None) -> None:
         """Take the first way that compiles, by running it on no examples.
@@ -70,8 +75,6 @@ class Descent:
                 break
         if self.dtype:
             self.check_shapes()
-            slower = "%s is compiled for ordinary arrays, which is slower; see docs/training.md."
-            log.warning(slower, self.code.name)
 
     def check_shapes(self) -> None:
         """Try the code in NumPy, as Numba lets `a -= b` read past the end of a shorter b."""

@@ -1,6 +1,6 @@
 """What any model is given in order to train."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from wordvec.engine.algorithm import Algorithm
 from wordvec.errors import log
 from wordvec.settings import Settings
+from wordvec.text import samples
 from wordvec.text.corpus import Corpus
 from wordvec.threads import Team
 
@@ -32,8 +33,12 @@ class Job:
     parameters: dict[str, np.ndarray]  # W1, W2 and any that the model adds; the run saves them all
     start: dict[str, str] | None = None  # what run.json says about --init-from
     state: dict[str, np.ndarray] = field(default_factory=dict)  # what else a checkpoint needs
+    held_out_loss: Callable[["Job"], float] | None = None  # for each centre word
+    is_trial: bool = False  # which only measures a loss, and says nothing
 
     def __post_init__(self) -> None:
+        if share := self.settings.validation:
+            self.corpus, self.held_out = samples.split(self.corpus, share, self.settings.seed)
         _vocabulary[:] = self.corpus.words
         self.W1, self.W2 = self.parameters["W1"], self.parameters["W2"]
         # Prints and a debugger need a single thread, and no progress bar that writes over them.

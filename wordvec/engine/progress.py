@@ -24,6 +24,8 @@ meter = logging.getLogger("word2vec.progress")
 DIVERGED_LOSS = 8  # times the loss of a model that knows nothing
 DIVERGED_NUMBER = 1e3  # in a vector; trained ones stay below 10
 
+NOTABLE_RISE = 0.001  # of the held-out loss
+
 
 class Progress:
     def __init__(self, job: Job, folder: AnyPath | None, resume: bool) -> None:
@@ -33,6 +35,7 @@ class Progress:
         self.nll: dict[int, float] = defaultdict(float)  # for each line of nll.csv
         self.epoch_ends: list[int] = []
         self.ceiling = DIVERGED_NUMBER * max(1, float(abs(job.W1).max()))
+        so_far: Any = None  # of the epoch: its loss, and the centre words before it
         if saved := resume and self.checkpoints.restore():
             tokens, centres, self.examples = saved.pop("place").tolist()
             self.epoch_ends, length = saved.pop("epoch_ends").tolist(), len(job.corpus.tokens)
@@ -41,11 +44,13 @@ class Progress:
             )  # a checkpoint of 0.1.0 counts empty documents too
             self.place = Place(min(max(tokens, began), began + length - 1), centres)
             self.nll.update(enumerate(saved.pop("nll").tolist()))
+            so_far = [*saved.pop("epoch_loss", [])]
             for name, parameter in job.parameters.items():
                 parameter[:] = saved.pop(name)
             job.state |= saved
             log.info("Resuming in epoch %d.", len(self.epoch_ends) + 1)
-        self.epoch_loss, self.epoch_began = 0.0, self.place.centres
+        self.epoch_loss: float = so_far[0] if so_far else 0.0
+        self.epoch_began: float = so_far[1] if so_far else self.place.centres
         self.bar: Any = None
 
     def __enter__(self) -> Self:
@@ -78,9 +83,31 @@ class Progress:
         self.advance(chunk.end)
         if chunk.end.tokens % len(self.job.corpus.tokens) == 0:
             mean = self.epoch_loss / max(1, chunk.end.centres - self.epoch_began)
-            self.end_epoch(chunk.end.centres, f"loss {mean:.4f} for each centre word")
+            report = f"loss {mean:.4f} for each centre word"
+            if self.job.held_out_loss:
+                copy_back()
+                both = mean, self.job.held_out_loss(self.job)
+                self.job.state["validation"] = np.array([*self.validation(), both])
+                report += f", held out {both[1]:.4f}"
+            self.end_epoch(chunk.end.centres, report)
             self.epoch_loss, self.epoch_began = 0.0, chunk.end.centres
         self.offer_checkpoint(copy_back)
+
+    def validation(self) -> list[list[float]]:
+        """Each epoch's training loss and held-out loss."""
+        return np.asarray(self.job.state.get("validation", [])).tolist()
+
+    def announce_validation(self) -> None:
+        losses = [held_out for _, held_out in self.validation()]
+        log.info("Held-out loss by epoch: %s", ", ".join(f"{loss:.4f}" for loss in losses))
+        if losses[-1] > (1 + NOTABLE_RISE) * min(losses):
+            log.info(
+                "It began to rise after epoch %d. Later epochs fit the training text at the cost "
+                "of new text, so try fewer --epochs.",
+                1 + np.argmin(losses),
+            )
+        else:
+            log.info("It has not begun to rise.")
 
     def advance(self, place: Place) -> None:
         if self.bar is not None:
@@ -102,6 +129,7 @@ class Progress:
                 **self.job.state,
                 **self.job.parameters,
                 "place": np.array([*self.place, self.examples]),
+                "epoch_loss": np.array([self.epoch_loss, self.epoch_began]),
                 "nll": np.array([*self.nll.values()]),
                 "epoch_ends": np.array(self.epoch_ends, np.int64),
             }
@@ -118,7 +146,7 @@ class Progress:
 
     def finish(self, seconds: float) -> Run:
         corpus = self.job.corpus
-        return Run(
+        run = Run(
             self.job.settings,
             corpus.origin,
             corpus.counts,
@@ -132,7 +160,11 @@ class Progress:
             self.job.start,
             {k: v for k, v in self.job.parameters.items() if k not in ("W1", "W2")},
             self.checkpoints.path,
+            self.validation(),
         )
+        if run.validation:
+            self.announce_validation()
+        return run
 
     def losses(self) -> np.ndarray:
         """The rows of nll.csv, once training has ended and its vectors have proved sound."""

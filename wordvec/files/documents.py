@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from wordvec.errors import InputError, UsageError, log
+import numpy as np
+
+from wordvec.errors import InputError, UsageError, WrongTypeError, log
 from wordvec.files.corpus_files import corpus_files, sample_corpus, unpacked
 from wordvec.files.streams import Decoding, File, naming_undecodable, open_text, sha256
 from wordvec.files.tables import Table
@@ -18,7 +20,7 @@ from wordvec.files.vector_writer import is_export
 BLOCK = 2**22  # characters read at a time
 FILE_OPTIONS = ("text_column", "encoding", "encoding_errors", "documents")
 UNITS = ("line", "paragraph", "file")
-INSIDE_PARAGRAPH = re.compile(r"\n(?![^\S\n]*\n)")
+BLANK_LINES = re.compile(r"\n\s*\n")
 
 
 class TextFiles:
@@ -79,16 +81,19 @@ class TextFiles:
         if isinstance(layout, Table):
             yield from as_lines(layout.text_of(cells) for _, cells in layout.rows())
             return
-        unit, held = self.unit(layout), ""
+        unit, held, end = self.unit(layout), "", "\n"
         with open_text(path, self.decoding) as file:
             while block := file.read(BLOCK):
                 if unit == "paragraph":  # white space at a block's end may be part of a blank line
-                    text = held + block
-                    block = INSIDE_PARAGRAPH.sub(" ", kept := text.rstrip())
+                    text = (held + block).lstrip() if end == "\n" else held + block
+                    parts = BLANK_LINES.split(kept := text.rstrip())
+                    block = "\n".join(part.replace("\n", " ") for part in parts)
                     held = "\n" * min(2, text.count("\n", len(kept))) or text[len(kept) :][:1]
-                block = block.replace(layout.separator, " ")
-                yield block.replace("\n", " ") if unit == "file" else block
-        yield "\n"
+                elif unit == "file":
+                    block = block.replace("\n", " ")
+                end = block[-1:] or end
+                yield block.replace(layout.separator, " ")
+        yield "\n" * (end != "\n" or unit == "file")
 
     def origin(self) -> dict[str, Any]:
         """What run.json records about the corpus."""
@@ -158,6 +163,8 @@ def _is_missing(item: Any) -> bool:
 
 def open_documents(source: Any, **options: Any) -> TextFiles | PythonTexts:
     """Whatever `loadData` takes as its source."""
+    if isinstance(source, PythonTexts):
+        return source
     options = dict.fromkeys(FILE_OPTIONS) | options
     if isinstance(source, str) and not os.path.exists(source) and _is_prose(source):
         raise InputError(
@@ -208,6 +215,21 @@ def _are_paths(top: list[Any]) -> bool:
     return (bool(top) and all(there)) or (
         not sentences and any(like_path(item) or os.path.isfile(item) for item in top)
     )
+
+
+def as_texts(texts: Any) -> Iterator[str]:
+    """Strings, none of which is taken for a path. A missing value is an empty one."""
+    if getattr(texts, "ndim", 1) == 2 and texts.shape[1] == 1:
+        texts = np.asarray(texts)[:, 0]
+    if not _is_tokens(texts) or getattr(texts, "ndim", 1) != 1:
+        raise WrongTypeError(
+            f"Expected a list or a column of texts, not a {type(texts).__name__}. Pass [text], or "
+            "frame['text']."
+        )
+    for text in texts:
+        if not isinstance(text, str) and not _is_missing(text):
+            raise WrongTypeError(f"A text is a str, not {text!r:.60}.")
+        yield text if isinstance(text, str) else ""
 
 
 def as_lines(documents: Iterable[str]) -> Iterator[str]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
 from wordvec.errors import InputError
 from wordvec.files.corpus_files import sample_corpus, unpacked
-from wordvec.files.streams import UTF_8, AnyPath, Decoding, existing
+from wordvec.files.records import Frame
+from wordvec.files.streams import UTF_8, Decoding, existing
 from wordvec.files.tables import Table, is_number, plain_name
 from wordvec.files.text_layout import layout_of, text_column
 
@@ -79,16 +80,21 @@ def _key(label: str) -> str | float:
 
 
 def _read(
-    paths: list[Path],
+    source: Any,
     text_name: str | None,
     label_name: str | None,
     decoding: Decoding,
     train: Labelled | None = None,
 ) -> Labelled:
-    names = ("the sample movie reviews" if path == sample_corpus() else str(path) for path in paths)
-    found = Labelled(", ".join(list(names)[:5]))
-    for path in unpacked(paths):
-        layout = layout_of(path, decoding, text_name is not None and train is None)
+    tables: list[tuple[Any, Any]]
+    if hasattr(source, "columns"):
+        tables, found = [(None, Frame(source))], Labelled("the DataFrame")
+    else:
+        paths, asked = [existing(path) for path in source], text_name is not None and train is None
+        tables = [(path, layout_of(path, decoding, asked)) for path in unpacked(paths)]
+        names = ("the sample movie reviews" if p == sample_corpus() else str(p) for p in paths[:5])
+        found = Labelled(", ".join(names))
+    for path, layout in tables:
         table = layout if isinstance(layout, Table) else None
         if table is None and train is None:
             raise InputError(f"{path} has no labels. Give --sentiment a table of texts and labels.")
@@ -117,16 +123,19 @@ def _read(
 
 
 def read_labelled(
-    train: Iterable[AnyPath],
-    dev: Iterable[AnyPath],
+    train: Any,
+    dev: Any,
     text_name: str | None = None,
     label_name: str | None = None,
     decoding: Decoding = UTF_8,
 ) -> tuple[Labelled, Labelled | None]:
-    """TRAIN, and DEV if there is one, with one spelling for each label."""
-    parts = [_read([existing(path) for path in train], text_name, label_name, decoding)]
-    if dev := [existing(path) for path in dev]:
-        parts.append(_read([*map(Path, dev)], text_name, label_name, decoding, parts[0]))
+    """TRAIN, and DEV if there is one, with one spelling for each label.
+
+    Each is a list of paths, or a DataFrame.
+    """
+    parts = [_read(train, text_name, label_name, decoding)]
+    if has_dev := hasattr(dev, "columns") or len(dev) > 0:
+        parts.append(_read(dev, text_name, label_name, decoding, parts[0]))
     spellings: dict[str | float, str] = {}
     for part in parts:
         part.labels = [spellings.setdefault(_key(label), label) for label in part.labels]
@@ -136,10 +145,10 @@ def read_labelled(
             f"{parts[0].name} has {len(classes):,} different labels, and a classifier here takes 2 "
             f"to {MOST_CLASSES}. Check the file, or choose another column with --label-column."
         )
-    if dev and any(parts[1].labels) and classes.isdisjoint(parts[1].labels):
+    if has_dev and any(parts[1].labels) and classes.isdisjoint(parts[1].labels):
         raise InputError(
             f"{parts[1].name} has none of the labels of {parts[0].name} "
             f"({', '.join(sorted(classes)[:5])}). "
             "Use the same labels in both, or remove its label column."
         )
-    return parts[0], parts[1] if dev else None
+    return parts[0], parts[1] if has_dev else None

@@ -32,6 +32,12 @@ RESULT_FILES = (
     "nll.png",
     "comparison.csv",
     "comparison.png",
+    "axis.csv",
+    "axis.png",
+    "search.csv",
+    "embeddings.csv",
+    "changed.csv",
+    "changed.png",
 )
 
 

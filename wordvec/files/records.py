@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -51,7 +52,7 @@ def _as_text(value: object) -> str:
     if isinstance(value, list):
         parts = [OBJECTS if isinstance(item, dict) else _as_text(item) for item in value]
         return OBJECTS if OBJECTS in parts else " ".join(parts)
-    return "" if value is None or value != value else str(value)
+    return "" if value is None or (isinstance(value, float) and value != value) else str(value)
 
 
 class JsonLines(Records):
@@ -113,6 +114,21 @@ def open_parquet(path: File) -> Table:
     with _parquet_file(path) as file:
         names = _text_columns(file.schema_arrow.empty_table()).column_names
     return Parquet(path, Decoding(), " ", len(names), names)
+
+
+class Frame(Table):
+    """A DataFrame. Its `path` is only a name for messages."""
+
+    escapes_line_ends = False
+
+    def __init__(self, frame: Any) -> None:
+        names = [*map(str, frame.columns)]
+        super().__init__(Path("the DataFrame"), Decoding(), " ", len(names), names)
+        self.frame = frame.astype(object).where(frame.notna(), None)
+
+    def rows(self, strict: bool = True) -> Iterator[Row]:
+        for number, row in enumerate(self.frame.itertuples(index=False, name=None)):
+            yield number, [*map(_as_text, row)]
 
 
 class FastTextLines(Table):

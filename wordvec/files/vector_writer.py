@@ -42,7 +42,7 @@ def without_spaces(words: Sequence[str], matrix: np.ndarray) -> tuple[list[str],
     return list(kept), matrix[list(kept.values())] if lost else matrix
 
 
-def _write_rows(
+def write_rows(
     file: IO[bytes], starts: Iterable[bytes], matrix: np.ndarray, separator: bytes
 ) -> None:
     step, starts = max(1, 2**17 // matrix.shape[1]), iter(starts)
@@ -58,14 +58,14 @@ def write_vectors(path: Path, words: Sequence[str], matrix: np.ndarray) -> None:
     suffix, starts = uncompressed(path).suffix.lower(), (word.encode() + b" " for word in words)
     with opener(path)(path, "wb") as file:
         if suffix == ".tsv":
-            _write_rows(file, itertools.repeat(b""), matrix, b"\t")
+            write_rows(file, itertools.repeat(b""), matrix, b"\t")
             return
         file.write(b"%d %d\n" % matrix.shape)
         if suffix == ".bin":
             for start, row in zip(starts, matrix.astype("<f4", copy=False), strict=True):
                 file.write(start + row.tobytes() + b"\n")
         else:
-            _write_rows(file, starts, matrix, b" ")
+            write_rows(file, starts, matrix, b" ")
 
 
 def write_labels(path: Path, words: Sequence[str]) -> None:

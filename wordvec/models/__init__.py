@@ -6,6 +6,7 @@ counts has a function `fit(job, progress)`.
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from importlib import import_module
 from typing import Any, Protocol
 
@@ -31,7 +32,21 @@ class Trainer(Protocol):
         """Bring the job's parameters up to date."""
 
 
+def held_out_loss(job: Job) -> float:
+    """An epoch on the held-out documents, at a rate that moves nothing. Its draws never differ."""
+    settings = replace(job.settings, validation=0.0, epochs=1)
+    copies = {name: parameter.copy() for name, parameter in job.parameters.items()}
+    trial = replace(job, corpus=job.held_out, settings=settings, parameters=copies, is_trial=True)
+    total, centres = 0.0, 0
+    with trial.team:
+        learner = trainer_for(trial)
+        for chunk in learner.chunks(Place()):
+            total, centres = total + learner.descend(chunk, 1e-12).sums.sum(), chunk.end.centres
+    return float(total / max(1, centres))
+
+
 def trainer_for(job: Job) -> Trainer:
+    job.held_out_loss = held_out_loss if job.settings.validation else None
     name = job.settings.loss_kind.module or job.settings.model
     return import_module(f"wordvec.models.{name}").Trainer(job)
 
@@ -49,7 +64,7 @@ def word_vectors(W1: np.ndarray, W2: np.ndarray, settings: Settings) -> np.ndarr
 
 
 def finish(model: Model, corpus: Corpus, trainer: Callable[..., Model]) -> Model:
-    """What `--ensemble` and `--subwords` do to the trained vectors."""
+    """What follows the training itself: `--ensemble`, `--subwords` and `--repeats`."""
     assert model.run is not None
     settings, began = model.run.settings, time.perf_counter()
     if settings.ensemble:
@@ -60,5 +75,8 @@ def finish(model: Model, corpus: Corpus, trainer: Callable[..., Model]) -> Model
             import_module("wordvec.models.spelling").mix_in(model, subwords)
         subwords.fit(model.vectors[model.find_all(subwords.words)], settings.threads)
         model.subwords = subwords
+    if settings.repeats:
+        repeats = import_module("wordvec.models.repeats")
+        model.run.parameters["repeats"] = repeats.train(corpus, settings, trainer)
     model.run.seconds["train"] += time.perf_counter() - began
     return model

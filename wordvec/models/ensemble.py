@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from wordvec.engine.progress import meter
 from wordvec.errors import NothingToLearnError
 from wordvec.runs.model import Model
-from wordvec.runs.subwords import unit
+from wordvec.runs.subwords import centred, unit
 from wordvec.settings import Settings
 from wordvec.text.corpus import Corpus
 
@@ -30,11 +30,6 @@ def members(main: Settings) -> list[tuple[str, float, dict[str, Any]]]:
     topic = {"window": 12, "shrink_window": True, "combine": True, "learning_rate": 0.07}
     topic |= {"epochs": max(1, round(0.25 * main.epochs)), "sample": main.sample / 5}
     return [("word order", 0.75, both | order), ("topic", 0.5, both | topic)]
-
-
-def centred(vectors: np.ndarray) -> np.ndarray:
-    """Of length 1, around a mean of about 0."""
-    return unit(unit(vectors) - unit(vectors).mean(axis=0, dtype=np.float64).astype(np.float32))
 
 
 def principal_components(X: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:

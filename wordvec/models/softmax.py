@@ -25,7 +25,7 @@ BATCH, TILE = 512, 512
 class Trainer:
     def __init__(self, job: Job) -> None:
         self.job, self.window, size = job, Window(job), len(job.W1)
-        self.eta_shown = False
+        self.eta_shown = job.is_trial
         self.batch = int(np.clip(size // 4, 32, BATCH))
         self.edges = np.linspace(0, size, -(-size // TILE) + 1).astype(int)
         self.buffer = np.empty(size * self.batch, np.float32)

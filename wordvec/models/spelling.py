@@ -6,10 +6,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from wordvec.errors import log
-from wordvec.models.ensemble import centred, principal_components
+from wordvec.models.ensemble import principal_components
 from wordvec.runs import ridge
 from wordvec.runs.model import Model
-from wordvec.runs.subwords import Subwords, unit
+from wordvec.runs.subwords import Subwords, centred, unit
 
 RIDGE, STEPS = 3, 6
 RARE = 15  # the ridge is twice as high for a word of this count, whose vector is less sure
@@ -40,7 +40,7 @@ def mix_in(model: Model, subwords: Subwords) -> None:
         X, axes = principal_components(X, X.shape[1])
         with threadpool_limits(1, "blas"):
             X = X @ axes.T
-    ridges = (RIDGE * (1 + RARE / counts)).astype(np.float32)
+    ridges = (RIDGE * (1 + RARE / counts.clip(1))).astype(np.float32)
     trust = np.clip((predictability(B, X, ridges) - CHANCE) / (TELLING - CHANCE), 0, 1)
     if not trust:
         log.info("Spelling says little about these words, so their vectors are left as trained.")

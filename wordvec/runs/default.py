@@ -5,6 +5,7 @@ from functools import lru_cache, wraps
 from pathlib import Path
 from typing import TypeVar
 
+from wordvec.errors import WrongTypeError
 from wordvec.runs.folder import fingerprint
 from wordvec.runs.model import Model
 
@@ -23,6 +24,9 @@ class DefaultModel:
         return model
 
     def __call__(self, given: Model | None) -> Model:
+        if given is not None and not isinstance(given, Model):
+            kind = type(given).__name__
+            raise WrongTypeError(f"model= takes what trainer or load_model returns, not a {kind}.")
         model = self.latest if given is None else given
         return self.load(fingerprint(self.folder)) if model is None else model
 

@@ -1,11 +1,13 @@
 """Anyone's vector file as a Model, and a Model as fastText's .bin."""
 
 import itertools
+import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from wordvec.errors import log
+from wordvec.errors import WrongTypeError, log
 from wordvec.files import read_vectors
 from wordvec.files.fasttext import is_fasttext, read_fasttext, write_fasttext
 from wordvec.files.streams import existing
@@ -23,6 +25,12 @@ def _ngram_sums(subwords: Subwords, words: list[str]) -> tuple[np.ndarray, np.nd
     if END_OF_SENTENCE in words:
         sums[words.index(END_OF_SENTENCE)] = sizes[words.index(END_OF_SENTENCE)] = 0
     return sums, sizes
+
+
+def as_path(given: Any) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise WrongTypeError(f"Expected a Model or a path, not a {type(given).__name__}.")
+    return Path(given)
 
 
 def read_file(path: Path, limit: int | None, encoding: str | None) -> Model:

@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wordvec.errors import InputError, UnknownWordError
+from wordvec.errors import InputError, UnknownWordError, WrongTypeError
+from wordvec.files.documents import as_texts, in_blocks
 from wordvec.files.streams import AnyPath
 from wordvec.runs.subwords import Subwords
+from wordvec.runs.texts import embedded, tokenised
 from wordvec.settings import Settings, resolve
 from wordvec.text.corpus import Phrase, is_unknown
 from wordvec.text.tokenizer import is_stop_word, lower, normal, tokenize
@@ -40,6 +42,7 @@ class Run:
     init_from: dict[str, str] | None = None
     parameters: dict[str, np.ndarray] = field(default_factory=dict)  # other than W and W'
     checkpoint: Path | None = None  # which is needed until the run has been saved
+    validation: list[list[float]] = field(default_factory=list)  # each epoch: training, held out
 
 
 def joined(word: str) -> str:
@@ -103,7 +106,9 @@ class Model:
         return view
 
     def __repr__(self) -> str:
-        return f"Model({len(self):,} words, {self._W1.shape[1]} dimensions, path={self.path!r})"
+        origin = f", {self.run.settings.model} on {self.run.corpus['name']}" if self.run else ""
+        origin += f", from {self.path}" if self.path else ""
+        return f"Model({len(self):,} words, {self._W1.shape[1]} dimensions{origin})"
 
     def __len__(self) -> int:
         return len(self.words)
@@ -116,6 +121,8 @@ class Model:
 
     def __getitem__(self, words: str | Iterable[str]) -> np.ndarray:
         """A copy of a word's vector, or of several words'. An unseen word's is from spelling."""
+        if not isinstance(words, Iterable) or isinstance(words, bytes):
+            raise WrongTypeError(f"A word is a str, not {words!r:.40}.")
         if not isinstance(words, str):
             return np.array([self[word] for word in words]).reshape(-1, self._W1.shape[1])
         if self.find(words) < 0 and (spelled := self.spelled([words])):
@@ -192,6 +199,8 @@ class Model:
 
     def find(self, word: str) -> int:
         """The row of a word as typed, else of another spelling of it, else -1."""
+        if not isinstance(word, str):
+            raise WrongTypeError(f"A word is a str, not {word!r:.40}.")
         if word in self.rows or (word := joined(word)) in self.rows:
             return self.rows[word]
         return self.folded_rows.get(folded(word), -1)
@@ -251,6 +260,28 @@ class Model:
             fate = f"reads it as {' '.join(parts)!r}" if parts else "drops it"
             return f"the tokenizer {'splits it, and ' * (len(parts) > 1)}{fate}. Train with {cure}"
         return "it is absent from the corpus"
+
+    @cached_property
+    def repeats(self) -> list["Model"]:
+        """Those of `--repeats`, each with the words that its sample has, as unit vectors."""
+        found = []
+        for vectors in self.run.parameters.get("repeats", []) if self.run else []:
+            rows = np.flatnonzero(vectors[: len(self)].any(axis=1))
+            found.append(Model([self.words[row] for row in rows], vectors[rows].astype(np.float32)))
+        return found
+
+    def tokenize(self, text: str) -> list[str]:
+        """By the run's own rules: its tokenizer, case, phrases and stop words."""
+        found = tokenised(in_blocks(as_texts([text])), self)
+        return [found.words[token] for token in found.tokens[:-1].tolist()]
+
+    def embed(self, texts: Iterable[str], weighting: str = "mean") -> np.ndarray:
+        """A row for each text: the mean of its words' vectors, or zeros if none has one.
+
+        With `weighting="sif"`, common words count for less.
+        """
+        parts = (means for means, _ in embedded(in_blocks(as_texts(texts)), self, weighting))
+        return np.vstack([np.zeros((0, self._W1.shape[1]), np.float32), *parts])
 
     def to_gensim(self) -> "KeyedVectors":
         """A copy of the word vectors as gensim's KeyedVectors."""

@@ -21,7 +21,7 @@ from wordvec.runs.subwords import Subwords
 from wordvec.settings import Settings, checked
 from wordvec.text.corpus import Phrase
 
-FORMAT = 2  # 1 lacks the settings of AFTER_TRAINING, whose defaults are what it did
+FORMAT = 2  # 1 lacks some settings, whose defaults are what it did
 
 
 def versions() -> dict[str, str]:
@@ -143,6 +143,7 @@ def _write_record(folder: Path, run: Run, saving: float) -> None:
             name: round(time, 3) for name, time in (run.seconds | {"save": saving}).items()
         },
         "epoch_ends": run.epoch_ends,
+        "validation": run.validation,
         "stop_words": sorted(run.stop_words),
     }
     _write_lines(folder / "run.json", [json.dumps(record, indent=1)])
@@ -203,6 +204,7 @@ def read_run(folder: Path) -> Run:
             record["versions"],
             record["init_from"],
             parameters,
+            validation=record.get("validation", []),
         )
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(path, error) from None

@@ -27,6 +27,11 @@ def unit(X: np.ndarray) -> np.ndarray:
     return X / np.maximum(np.linalg.norm(X, axis=-1, keepdims=True), np.float32(1e-18))
 
 
+def centred(X: np.ndarray) -> np.ndarray:
+    """Of length 1, around a mean of about 0."""
+    return unit((X := unit(X)) - X.mean(axis=0, dtype=np.float64).astype(np.float32))
+
+
 @dataclass
 class Subwords:
     """If `fitted`, the matrix is A of ridge.py, from which a bucket's row is made when needed.

@@ -28,6 +28,8 @@ def settings_for(corpus: Corpus, old: Model | None, options: dict[str, Any]) -> 
             raise UsageError(f"--dim cannot change vectors of {dim} dimensions. Leave it out.")
         if options.get("ensemble") or corpus.options.get("ensemble"):
             raise UsageError("--ensemble would turn the axes of the old vectors. Leave it out.")
+        if options.get("repeats") or corpus.options.get("repeats"):
+            raise UsageError("--repeats cannot resample the text that --init-from was trained on.")
         options = options | {"dim": dim, "ensemble": False}
     settings = corpus.settings(old.run.settings if old and old.run else None, **options)
     refuse_too_large(len(corpus.words), settings)
