@@ -242,7 +242,9 @@ def trainer(
     run = progress.finish(time.perf_counter() - began)  # the loss curve, and what run.json says
     model = Model(corpus.words, models.word_vectors(job.W1, job.W2, settings), job.W2, run)
     model = model if old is None else warm_start.with_old_words(old, model)
-    return default_model.remember(models.finish(model, corpus, trainer))  # --subwords and the like
+    with default_model.unchanged():
+        models.finish(model, corpus, trainer)  # only for --ensemble, --subwords and --repeats
+    return default_model.remember(model)
 
 
 # ---- Task 2 and Problem 5: saving and loading ----------------------------------------------------
@@ -414,7 +416,7 @@ def run_steps(command: Command) -> None:
     elif command.needs_vectors:
         saved = args.vectors or output
         model = load_model(saved, limit=args.limit, encoding=args.encoding, context=False)
-        steps.apply_subword_flags(command, model)
+        steps.apply_flags(command, model)
 
     if args.trace:
         reading = trace.arguments(command, read_model)
@@ -430,7 +432,8 @@ def run_steps(command: Command) -> None:
     if args.odd_one_out:
         steps.odd_one_out(command, model)
     if command.pairs:
-        write_intrinsic(command.pairs, output / "intrinsic-predictions.csv", model=model)
+        with command.going_on():  # if its file cannot be written
+            write_intrinsic(command.pairs, output / "intrinsic-predictions.csv", model=model)
     steps.beyond_the_assignment(command, model, corpus, loadData, read_model)
 
 

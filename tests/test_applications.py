@@ -55,6 +55,7 @@ def test_embed_is_the_mean_by_hand(trained, monkeypatch, stretch):
     ("name", "text", "flags"),
     [
         ("d.txt", "cat dog\n\n=red blue\nyak\n", ""),
+        ("d.csv", 'text\ncat dog\n""\n\n=red blue\nyak\n', ""),
         ("d.csv", "id,text\n1,cat dog\n2,\n3,=red blue\n4,yak", ""),
         ("d.txt", "\n\ncat\ndog\n\n\n...\n \n=red\nblue\n\nyak\n\n", "--documents paragraph"),
     ],
@@ -74,7 +75,7 @@ def test_embed_and_search_number_the_same_documents(
     ]
     assert (table.to_numpy(np.float32) == trained.embed(["cat dog", "", "red blue", "yak"])).all()
     out = cli(f"--search 'Red, blue!' --corpus {name} {flags}").out
-    assert out.startswith("1.000  #2  =red blue\n")
+    assert out.startswith(f"Corpus: {name}") and out.splitlines()[1] == "1.000  #2  =red blue"
     assert pd.read_csv("outputs/search.csv").text.tolist() == ["'=red blue", "cat dog"]
 
 
@@ -253,3 +254,25 @@ def test_the_code_of_the_docs_page_runs():
     for code in re.findall(r"```python\n(.*?)```", page, re.S):
         exec(code, scope)
     assert scope["accuracies"].min() > 0.95 and Path("changed.png").exists()
+
+
+def test_anyones_vectors_take_a_tokenizer_and_refuse_unsegmented_chinese(cli):
+    write("v.txt", "sku_1 1 0\n我们 0 1\n学习 0 3\n")
+    write("ids.txt", "sku_1 sku_1\n")
+    cli("--vectors v.txt --embed ids.txt --tokenizer space")
+    assert pd.read_csv("outputs/v/embeddings.csv").values.tolist() == [[0, 2, 1, 0]]
+    write("zh.txt", "我们学习自然语言\n")
+    assert "--tokenizer chinese" in cli("--vectors v.txt --embed zh.txt", 1).err
+
+
+def test_the_corpuss_column_is_not_forced_on_a_plain_file_to_embed(cli):
+    FRAME.rename(columns={"text": "a"}).assign(b=LINES).to_csv("t.csv")
+    write("new.txt", "cat dog\nred blue\n")
+    cli("--train --corpus t.csv --text-column a --embed new.txt")
+    assert pd.read_csv("outputs/embeddings.csv").known_words.tolist() == [2, 2]
+
+
+def test_compare_takes_a_sum_of_words(trained):
+    found = word2vec.compare(trained, Model(trained.words, trained.W1), words=["cat - dog + red"])
+    expected = ", ".join(dict(word2vec.getneighbors("cat - dog + red", 5)))
+    assert found.neighbors == {"cat - dog + red": [expected] * 2}

@@ -387,7 +387,7 @@ vectors = test_assignment.vectors
         (4, ("[not is_unknown(word) for", "[True for"), "never_the_centre"),
         (5, ("model.words, model.W1)", "model.words, model.W2)"), "load_again"),
         (6, ("skip=own_rows", "skip=[]"), "highest_cosine"),
-        (8, ("king - man + woman", "man - king + woman"), "queen"),
+        (8, (", king - man + woman", ", man - king + woman"), "queen"),
         (8, ("skip=rows", "skip=[]"), "queen"),
         (9, ('"id": pairs.ids', '"id": range(len(cosines))'), "its_id"),
     ],

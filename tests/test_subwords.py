@@ -220,3 +220,14 @@ def test_the_ensemble_keeps_the_topics_and_a_tiny_corpus_trains():
     assert model.W1.shape == model.W2.shape
     tiny = word2vec.trainer(word2vec.loadData(["a b c"] * 5, preset="best"))
     assert np.isfinite(tiny.W1).all()
+
+
+def test_unseen_words_follow_a_change_to_the_vectors(saved):
+    model = word2vec.load_model()
+    model.W1 = model.W1[:, ::-1]
+    np.testing.assert_allclose(model[UNSEEN], saved[UNSEEN][:, ::-1], atol=1e-4)
+
+
+def test_spelling_gives_no_score_on_an_english_set_that_the_vocabulary_lacks(cli, saved):
+    out = cli("--intrinsic --evaluate").out
+    assert out.count("English") == 4 and "ρ: " not in out

@@ -114,3 +114,26 @@ def test_a_rotation_is_no_change(halves):
     rotation = stats.ortho_group.rvs(120, random_state=0)[:100].astype(np.float32)
     changes = word2vec.changed(model, word2vec.Model(model.words, model.W1 @ rotation))
     assert changes.table.distance.max() < 1e-4 and not changes.standing_out
+
+
+def test_a_repeat_has_no_stand_in_for_a_word_that_its_sample_lacks():
+    model = word2vec.trainer(
+        corpus_of([*topic_lines(), "Cat dog"], keep_case=True, dim=4), repeats=9
+    )
+    assert {"Cat" in repeat for repeat in model.repeats} == {False, True}
+    assert all(("Cat" in repeat) == ("Cat" in repeat.words) for repeat in model.repeats)
+
+
+def test_an_interrupted_repeat_is_not_the_default_model(trained, monkeypatch):
+    drawn = []
+
+    def second_fails(corpus, seed):
+        if drawn:
+            raise KeyboardInterrupt
+        drawn.append(seed)
+        return corpus
+
+    monkeypatch.setattr("wordvec.models.repeats.bootstrap", second_fails)
+    with pytest.raises(KeyboardInterrupt):
+        word2vec.trainer(corpus_of(topic_lines()), repeats=2)
+    assert word2vec.default_model.latest is trained

@@ -33,9 +33,9 @@ class Word2VecVectorizer(TransformerMixin, BaseEstimator):
         settings = self.get_params()
         vectors, _ = settings.pop("vectors"), settings.pop("weighting")
         if vectors is None:
-            latest = word2vec.default_model.latest
-            self.model_ = word2vec.trainer(word2vec.loadData(PythonTexts(as_texts(X)), **settings))
-            word2vec.default_model.latest = latest
+            with word2vec.default_model.unchanged():
+                corpus = word2vec.loadData(PythonTexts(as_texts(X)), **settings)
+                self.model_ = word2vec.trainer(corpus)
         elif given := [name for name, value in settings.items() if value != DEFAULTS[name]]:
             raise UsageError(f"{given[0]} is for training, and vectors= is used as it is.")
         else:

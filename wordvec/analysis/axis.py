@@ -66,11 +66,12 @@ def plot_axis(table: "pd.DataFrame", path: AnyPath | None = None, *, ax: Any = N
         axes, rows = ax or figure.subplots(), np.arange(len(table))
         colours = np.where(table["position"] < 0, *COLOURS[:2]).tolist()
         axes.axvline(0, color="0.3", linewidth=0.8)
-        axes.scatter(table["position"], rows, color=colours, zorder=3)
-        note = ""
+        note, faces = "", colours
         if "low" in table:
             axes.hlines(rows, table["low"], table["high"], colors=colours, linewidth=1.6)
-            note = ", with its 95% interval"
+            faces = np.where(table["low"].isna(), "white", colours).tolist()
+            note = ", with its 95% interval" + " (hollow: too rare for one)" * ("white" in faces)
+        axes.scatter(table["position"], rows, facecolor=faces, edgecolor=colours, zorder=3)
         reach = 1.08 * np.nanmax(abs(table.drop(columns="word").to_numpy(float))) or 1
         axes.set_yticks(rows, labels)
         axes.grid(axis="y", color="0.92")

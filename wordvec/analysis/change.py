@@ -59,7 +59,7 @@ class Changes:
             axes.scatter(table["distance"], rows, color=colours, zorder=3)
             axes.set_yticks(rows, words)
             axes.set(xlim=(0, None), ylim=(len(rows) - 0.4, -0.6))
-            axes.set_xlabel("cosine distance (orange: beyond the noise)\ngrey: of words as unsure")
+            axes.set_xlabel("cosine distance (orange: beyond the noise; grey: the usual one)")
             axes.set_title("  →  ".join(map(shortened, self.names)), loc="left")
             beside = axes.secondary_yaxis("right")
             beside.set_yticks(rows, notes, size=10)
@@ -102,10 +102,11 @@ def _shared_words(a: Model, b: Model) -> tuple[list[str], np.ndarray]:
     rows = [model.find_all(words) for model in (a, b)]
     if a.run and b.run and len(a.run.counts) >= len(a) and len(b.run.counts) >= len(b):
         counts = np.maximum([a.run.counts[rows[0]], b.run.counts[rows[1]]], 1)
-        rarity, enough = (1 / counts).sum(axis=0), int((counts.min(axis=0) >= FEWEST_USES).sum())
+        rarity, poorer = (1 / counts).sum(axis=0), -counts.min(axis=0)
+        enough = int((counts.min(axis=0) >= FEWEST_USES).sum())
     else:  # vector files list the most frequent word first
-        rarity, enough = np.sum(rows, axis=0), len(words) // 2
-    kept = np.argsort(rarity, kind="stable")[: np.clip(enough, 2 * GROUP, MOST_WORDS)]
+        rarity, poorer, enough = np.sum(rows, axis=0), np.max(rows, axis=0), len(words) // 2
+    kept = np.argsort(poorer, kind="stable")[: np.clip(enough, 2 * GROUP, MOST_WORDS)]
     return [words[i] for i in kept], rarity[kept]
 
 
@@ -122,7 +123,8 @@ def changed(a: Model, b: Model, *, top: int = 20) -> Changes:
     top, (words, unsure) = number("top", top, int, 1), _shared_words(a, b)
     apart = distances(a[words], b[words])
     if wobbles := [_wobble(model, words) for model in (a, b) if model.repeats]:
-        unsure = np.sum(wobbles, axis=0)
+        measures = wobbles if len(wobbles) == 2 else [*wobbles, unsure]  # each side's noise counts
+        unsure = np.sum([measure.argsort().argsort() for measure in measures], axis=0)
     usual, spread = _usual(apart, unsure)
     scores = (apart - usual) / spread
 

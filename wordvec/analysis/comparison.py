@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wordvec.analysis import evaluation
+from wordvec.analysis import arithmetic, evaluation
 from wordvec.analysis.figures import COLOURS, legend, picture, shortened
 from wordvec.analysis.plots import count_ticks, loss_names, smoothed
 from wordvec.analysis.search import nearest
-from wordvec.errors import UsageError
+from wordvec.errors import UnknownWordError, UsageError
 from wordvec.files.streams import AnyPath
 from wordvec.limits import WIDTH
 from wordvec.runs import results
@@ -168,9 +168,11 @@ def compare(
         ]
 
     def listed(word: str, model: Model) -> str:
-        if word not in model and not model.spelled([word]):
+        try:
+            vector, rows = arithmetic.target(model, word, (), ())
+        except UnknownWordError:
             return "(unknown)"
-        return ", ".join(near for near, _ in nearest(model, model[word], top, [model.find(word)]))
+        return ", ".join(near for near, _ in nearest(model, vector, top, rows))
 
     words = words or spread_words(
         [w for w in models[0].real_words if all(w in model for model in models[1:])], 6

@@ -269,12 +269,13 @@ def pairs_to_score(
     size, model = len(model), model.with_unseen(pairs.first + pairs.second)
     if len(model) > size:
         log.info(f"The vectors of {len(model) - size:,} unseen words come from their spelling.")
-    known = np.minimum(model.find_all(pairs.first), model.find_all(pairs.second)) >= 0
+    rows = np.array([model.find_all(pairs.first), model.find_all(pairs.second)])
+    known = rows.min(axis=0) >= 0
     if pairs.path == simlex():
         log.info(
             "Pairs: no file of yours, but the %d SimLex-999 pairs that it can answer.", known.sum()
         )
-        if known.sum() < FEWEST_ITEMS:
+        if (known & (rows.max(axis=0) < size)).sum() < FEWEST_ITEMS:
             log.info("They get no score. %s", TOO_FEW)
             pairs = replace(pairs, gold=None)
         return pairs.only(np.flatnonzero(known)), model

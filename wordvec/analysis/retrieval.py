@@ -1,5 +1,6 @@
 """`--search` and `--embed`: a vector for each document of a corpus, a stretch at a time."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,14 +35,14 @@ def _documents(source: Any, model: Model, options: dict[str, Any]) -> Any:
 
 
 def _lines(blocks: Iterable[str], wanted: list[int]) -> list[str]:
-    found, line = {number: list[str]() for number in wanted}, 0
+    found, first = {line: list[str]() for line in wanted}, 0
     for block in blocks:
-        last = line + block.count("\n")
-        if inside := [number for number in wanted if line <= number <= last]:
+        last = first + block.count("\n")
+        if inside := [line for line in wanted if first <= line <= last]:
             lines = block.split("\n")
-            for number_ in inside:
-                found[number_].append(lines[number_ - line])
-        if (line := last) > max(wanted, default=-1):
+            for line in inside:
+                found[line].append(lines[line - first])
+        if (first := last) > max(wanted):
             break
     return [" ".join("".join(parts).split()) for parts in found.values()]
 
@@ -59,16 +60,20 @@ def search_documents(
     top, query = number("top", top, int, 1), unit(model.embed([text], weighting)[0])
     if not query.any():
         raise UnknownWordError(f"No word of {text!r} has a vector. Try other words.")
-    source = list(source) if isinstance(source, Iterator) else source  # it is read twice
+    if isinstance(source, Iterator):  # which is to be read twice
+        source, again = itertools.tee(source)
+    else:
+        again = source
+    (documents := _documents(source, model, options)).announce()
     numbers, cosines, done = np.zeros(0, int), np.zeros(0, np.float32), 0
-    for means, sizes in embedded(_documents(source, model, options).blocks(), model, weighting):
+    for means, sizes in embedded(documents.blocks(), model, weighting):
         numbers = np.append(numbers, done + np.flatnonzero(sizes))
         cosines = np.append(cosines, np.einsum("ij,j->i", unit(means[sizes > 0]), query))
         best = np.argsort(-cosines, kind="stable")[:top]
         numbers, cosines, done = numbers[best], cosines[best], done + len(sizes)
     if not len(numbers):
         raise InputError("No document has a word with a vector. Check --corpus and --text-column.")
-    texts = _lines(_documents(source, model, options).blocks(), numbers.tolist())
+    texts = _lines(_documents(again, model, options).blocks(), numbers.tolist())
     return results.table({"document": numbers, "cosine": cosines, "text": texts})
 
 
@@ -81,7 +86,8 @@ def embed_documents(
     **options: Any,
 ) -> None:
     """Write a CSV file with a row for each document: its number, its known words, and its mean."""
-    parts = embedded(_documents(source, model, options).blocks(), model, weighting)
+    (documents := _documents(source, model, options)).announce()
+    parts = embedded(documents.blocks(), model, weighting)
 
     def write(partial: Path) -> None:
         done, empty, names = 0, 0, (f"d{i}" for i in range(model.vectors.shape[1]))

@@ -47,7 +47,7 @@ def search(command: Command, model: Model) -> None:
 
 
 def embed(command: Command, model: Model) -> None:
-    source = command.source["source"] if command.args.embed is True else command.args.embed
+    source = command.to_embed or command.source["source"]
     path = Path(command.output, "embeddings.csv")
     retrieval.embed_documents(source, path, model=model, **_options(command))
 

@@ -17,7 +17,7 @@ from wordvec.cli.console import console
 from wordvec.engine.progress import meter
 from wordvec.errors import InputError, ReadOnlyError, UnknownWordError, UsageError, log
 from wordvec.files.corpus_files import corpus_files
-from wordvec.files.documents import FILE_OPTIONS
+from wordvec.files.documents import FILE_OPTIONS, open_documents
 from wordvec.files.labelled import read_labelled
 from wordvec.files.names import is_reserved
 from wordvec.files.pairs import pairs_file, read_pairs
@@ -80,11 +80,7 @@ class Command:
                 self.export = self.output / self.export
             check_export(self.export, args.vectors and Path(args.vectors))
             folder.prepare(self.export.parent)
-        if isinstance(args.embed, str) and args.embed != "sample" and not Path(args.embed).exists():
-            raise InputError(
-                f"{args.embed} does not exist. --embed takes the documents to read, and writes "
-                f"{self.output / 'embeddings.csv'}."
-            )
+        self.to_embed = self.documents_to_embed() if isinstance(args.embed, str) else None
         self.pairs = None
         if args.intrinsic:
             path = (
@@ -173,6 +169,27 @@ class Command:
             yield
         except ReadOnlyError as error:
             log.warning("%s is not saved. %s", name, error)
+
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        """A step whose result is its file fails in a read-only folder, but the later steps run."""
+        try:
+            yield
+        except ReadOnlyError as error:
+            self.failed = True
+            log.error("%s", error)
+
+    def documents_to_embed(self) -> Any:
+        """Flags that describe the corpus apply to this file too, if they can."""
+        args, options = self.args, {name: self.source[name] for name in FILE_OPTIONS}
+        if args.embed != "sample" and not Path(args.embed).exists():
+            raise InputError(
+                f"{args.embed} does not exist. --embed takes the documents to read, and writes "
+                f"{self.output / 'embeddings.csv'}."
+            )
+        with suppress(*[InputError] if args.train or args.corpus else []):
+            return open_documents(args.embed, **options)
+        return open_documents(args.embed, **options | {"text_column": None, "documents": None})
 
     def known(self, model: Model, words: Iterable[str]) -> list[str]:
         found = []

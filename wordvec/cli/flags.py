@@ -223,6 +223,7 @@ def parse(argv: Any) -> argparse.Namespace:
     users: dict[str, tuple[str, ...]] = dict.fromkeys(FIELDS, ("train",))
     users |= dict.fromkeys(TRACED, ("train", "trace"))
     users |= dict.fromkeys(READING, ("train", "trace", "ratios"))
+    users["tokenizer"] += ("sentiment", "search", "embed")
     users |= dict.fromkeys(SUBWORDS, ("train", *VECTOR_STEPS))
     users |= {name: option[1] for name, option in OPTIONS.items()}
     if args.projection == "tsne" or (args.sentiment is not None and len(args.sentiment) < 2):

@@ -28,9 +28,9 @@ def _save(command: Command, name: str, header: str, rows: list[tuple[Any, ...]])
             command.save_table(name, results.table(rows, header.split(",")))
 
 
-def apply_subword_flags(command: Command, model: Model) -> None:
+def apply_flags(command: Command, model: Model) -> None:
     """For vectors that were loaded, and not trained just now."""
-    args = command.args
+    args, model.tokenizer = command.args, command.args.tokenizer
     if args.subwords is False:
         model.subwords = None
     elif args.subwords and (not model.subwords or args.min_ngram or args.max_ngram):
@@ -168,7 +168,8 @@ def classify(command: Command, model: Model, train: Labelled, dev: Labelled | No
         print("They have no labels, so there are no scores.")
     for name, accuracy, f1 in outcome.scores.itertuples(index=False):
         print(f"  {name:<22} accuracy {accuracy:.3f}  macro F1 {f1:.3f}")
-    results.save_table(command.output, command.output / "sentiment.csv", outcome.predictions)
+    with command.saving_printed("sentiment.csv"):
+        command.save_table("sentiment.csv", outcome.predictions)
 
 
 def beyond_the_assignment(
@@ -191,15 +192,19 @@ def beyond_the_assignment(
     if args.search is not None:
         applications.search(command, model)
     if args.embed:
-        applications.embed(command, model)
+        with command.going_on():
+            applications.embed(command, model)
     if args.plot is not None:
-        plot(command, model)
+        with command.going_on():
+            plot(command, model)
     if args.plot_loss or args.validation:
-        plots.plot_loss(output / "nll.png", model=model)
+        with command.going_on():
+            plots.plot_loss(output / "nll.png", model=model)
     if args.compare:
         options = {"words": command.compared_words, "top": args.top or 5, "method": command.method}
         runs = [read_model(path, context=False) for path in args.compare]
-        comparison.compare(runs, **options).save(output)
+        with command.saving_printed("comparison.csv"):
+            comparison.compare(runs, **options).save(output)
     if args.changed:
         applications.changed(command, *(read_model(path, context=False) for path in args.changed))
     if command.export:

@@ -74,12 +74,12 @@ class TextFiles:
             for block in gathered(pieces):
                 replaced += block.count("\ufffd") if self.decoding.errors == "replace" else 0
                 yield block
-        if self.decoding.errors == "replace":
+        if replaced:
             log.info(f"The text has {replaced:,} U+FFFD, in place of what could not be decoded.")
 
     def pieces(self, path: File, layout: Table | Plain) -> Iterator[str]:
         if isinstance(layout, Table):
-            yield from as_lines(layout.text_of(cells) for _, cells in layout.rows())
+            yield from as_lines(layout.text_of(cells) for _, cells in layout.rows(empty=True))
             return
         unit, held, end = self.unit(layout), "", "\n"
         with open_text(path, self.decoding) as file:
@@ -163,7 +163,7 @@ def _is_missing(item: Any) -> bool:
 
 def open_documents(source: Any, **options: Any) -> TextFiles | PythonTexts:
     """Whatever `loadData` takes as its source."""
-    if isinstance(source, PythonTexts):
+    if isinstance(source, PythonTexts | TextFiles):
         return source
     options = dict.fromkeys(FILE_OPTIONS) | options
     if isinstance(source, str) and not os.path.exists(source) and _is_prose(source):

@@ -77,7 +77,7 @@ def open_json_lines(path: File, decoding: Decoding) -> Table:
 
 
 class Parquet(Records):
-    def rows(self, strict: bool = True) -> Iterator[Row]:
+    def rows(self, strict: bool = True, empty: bool = False) -> Iterator[Row]:
         number = 0
         with _parquet_file(self.path) as file:
             for batch in file.iter_batches(1000):
@@ -126,7 +126,7 @@ class Frame(Table):
         super().__init__(Path("the DataFrame"), Decoding(), " ", len(names), names)
         self.frame = frame.astype(object).where(frame.notna(), None)
 
-    def rows(self, strict: bool = True) -> Iterator[Row]:
+    def rows(self, strict: bool = True, empty: bool = False) -> Iterator[Row]:
         for number, row in enumerate(self.frame.itertuples(index=False, name=None)):
             yield number, [*map(_as_text, row)]
 

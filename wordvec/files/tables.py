@@ -57,12 +57,14 @@ class Table:
     text: int | None = None  # the column of prose, which if it is last may hold separators
     rivals: Collection[str] = ()  # plain names that the column of prose might also go by
 
-    def rows(self, strict: bool = True) -> Iterator[Row]:
-        """Every row that is not empty, with `width` cells."""
+    def rows(self, strict: bool = True, empty: bool = False) -> Iterator[Row]:
+        """The rows, each with `width` cells. A blank line is none, and `,,` only if `empty`."""
         keyed = strict and self.text and self.starts_with_ids()
         with open_text(self.path, self.decoding) as file:
             for line, cells in self.split(itertools.islice(enumerate(file, 1), self.skip, None)):
-                if cells != self.names and "".join(cells).strip():
+                if not "".join(cells).strip():
+                    yield from [(line, [""] * self.width)] * empty
+                elif cells != self.names:
                     if keyed and cells[0].strip().count(" ") > 1:
                         raise self.misfit(
                             line, "this row starts with text, where others have an id"
@@ -92,7 +94,7 @@ class Table:
         lines, ahead, separator = iter(numbered), deque[Line](), self.separator
         while item := (ahead.popleft() if ahead else next(lines, None)):
             number, line = item[0], item[1].rstrip("\n")
-            if self.comments and line.startswith("# "):
+            if not line.strip(" ") or (self.comments and line.startswith("# ")):
                 continue
             if '"' not in line or separator == " ":
                 yield number, line.split(None if separator == " " else separator)

@@ -63,7 +63,7 @@ def word_vectors(W1: np.ndarray, W2: np.ndarray, settings: Settings) -> np.ndarr
     return W1 + W2 if settings.model_kind.adds_context else W1
 
 
-def finish(model: Model, corpus: Corpus, trainer: Callable[..., Model]) -> Model:
+def finish(model: Model, corpus: Corpus, trainer: Callable[..., Model]) -> None:
     """What follows the training itself: `--ensemble`, `--subwords` and `--repeats`."""
     assert model.run is not None
     settings, began = model.run.settings, time.perf_counter()
@@ -79,4 +79,3 @@ def finish(model: Model, corpus: Corpus, trainer: Callable[..., Model]) -> Model
         repeats = import_module("wordvec.models.repeats")
         model.run.parameters["repeats"] = repeats.train(corpus, settings, trainer)
     model.run.seconds["train"] += time.perf_counter() - began
-    return model

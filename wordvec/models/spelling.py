@@ -16,6 +16,7 @@ RARE = 15  # the ridge is twice as high for a word of this count, whose vector i
 # The correlation of held-out words with what their spelling predicts: where the share starts to
 # rise, and where it is whole.
 CHANCE, TELLING = 0.06, 0.12
+SHARES = (5.3, 6, 6.6, 7.2, 7.6), (0.9, 2, 1.41, 1, 0.8)  # by the logarithm of the tokens
 
 
 def predictability(B: Any, X: np.ndarray, ridges: np.ndarray) -> float:
@@ -45,7 +46,8 @@ def mix_in(model: Model, subwords: Subwords) -> None:
     if not trust:
         log.info("Spelling says little about these words, so their vectors are left as trained.")
         return
-    share = float(trust * np.clip(2 * (1e6 / counts.sum()) ** 0.25, 0.8, 2))  # less, on more text
+    # More text needs less help. With very little, spelling would drown what was learnt.
+    share = float(trust * np.interp(np.log10(counts.sum()), *SHARES))
     share *= 1 if settings.ensemble else 1.5  # whose word order tells some of the same
     spelled = X - ridges[:, None] * ridge.solve(B, X, ridges, STEPS, settings.threads)  # B Bᵀ A
     mean = model.vectors[real].mean(axis=0, dtype=np.float64).astype(np.float32)

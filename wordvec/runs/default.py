@@ -1,6 +1,7 @@
 """The model that a query uses when it is given none."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache, wraps
 from pathlib import Path
 from typing import TypeVar
@@ -22,6 +23,15 @@ class DefaultModel:
     def remember(self, model: Model) -> Model:
         self.latest = model
         return model
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """For trainings that only serve another, however they end."""
+        latest = self.latest
+        try:
+            yield
+        finally:
+            self.latest = latest
 
     def __call__(self, given: Model | None) -> Model:
         if given is not None and not isinstance(given, Model):

@@ -40,9 +40,10 @@ def read_file(path: Path, limit: int | None, encoding: str | None) -> Model:
     kept = slice(None if limit is None else number("limit", limit, int, 1))
     model = Model(words[kept], rows[kept], path=path)
     if len(bucket_rows) and longest:
-        model.subwords = Subwords(words, shortest, longest, len(bucket_rows), bucket_rows, False)
-        sums, sizes = _ngram_sums(model.subwords, model.words)
+        subwords = Subwords(words, shortest, longest, len(bucket_rows), bucket_rows, False)
+        sums, sizes = _ngram_sums(subwords, model.words)
         model.W1 = (rows[kept] + sums) / (1 + sizes)
+        model.subwords = subwords
     return model
 
 

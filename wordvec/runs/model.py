@@ -86,7 +86,8 @@ class Model:
         path: Path | None = None,
     ) -> None:
         self.words, self.W1, self.W2, self.run, self.path = words, W1, W2, run, path
-        self.subwords: Subwords | None = None
+        self.subwords = None
+        self.tokenizer: str | None = None  # for new texts, in place of the run's or the default
         self._unshared = object()  # has as many references as an array that only we hold
 
     @property
@@ -104,6 +105,23 @@ class Model:
         view = self._W1.view()
         view.setflags(write=False)
         return view
+
+    @property
+    def subwords(self) -> Subwords | None:
+        """They are fitted again if the vectors have been changed since."""
+        if (old := self._subwords) and not np.array_equal(self._probe, self._some_rows()):
+            add_subwords(self, min_ngram=old.shortest, max_ngram=old.longest)
+        return self._subwords
+
+    @subwords.setter
+    def subwords(self, subwords: Subwords | None) -> None:
+        self._subwords, self._probe = (
+            subwords,
+            self._some_rows().copy() if subwords else np.zeros(0),
+        )
+
+    def _some_rows(self) -> np.ndarray:
+        return self._W1[:: len(self._W1) // 16 + 1]
 
     def __repr__(self) -> str:
         origin = f", {self.run.settings.model} on {self.run.corpus['name']}" if self.run else ""
@@ -131,7 +149,7 @@ class Model:
 
     def spelled(self, words: Iterable[str]) -> dict[str, np.ndarray]:
         """The vectors of those words that are not in the vocabulary, but have known n-grams."""
-        if self.subwords is None:
+        if self._subwords is None:
             return {}
         stop = self.run.stop_words if self.run else ()
         unseen = [
@@ -139,12 +157,10 @@ class Model:
             for word in dict.fromkeys(words)
             if word not in self and not (is_unknown(word) or is_stop_word(normal(word), stop))
         ]
-        if not unseen:
+        if not unseen or (subwords := self.subwords) is None:
             return {}
         forms = [joined(word) if self.has_capitals else lower(joined(word)) for word in unseen]
-        found = zip(
-            unseen, self.subwords.vectors(forms), self.subwords.can_spell(forms), strict=True
-        )
+        found = zip(unseen, subwords.vectors(forms), subwords.can_spell(forms), strict=True)
         return {word: vector for word, vector, known in found if known}
 
     def with_unseen(self, words: Iterable[str]) -> "Model":
@@ -267,7 +283,11 @@ class Model:
         found = []
         for vectors in self.run.parameters.get("repeats", []) if self.run else []:
             rows = np.flatnonzero(vectors[: len(self)].any(axis=1))
-            found.append(Model([self.words[row] for row in rows], vectors[rows].astype(np.float32)))
+            repeat = Model([self.words[row] for row in rows], vectors[rows].astype(np.float32))
+            repeat.rows = (
+                dict.fromkeys(self.rows, -1) | repeat.rows
+            )  # or `apple` would serve `Apple`
+            found.append(repeat)
         return found
 
     def tokenize(self, text: str) -> list[str]:

@@ -51,6 +51,10 @@ def refuse_unsavable(model: Model) -> None:
         raise InputError(f"W1 must have a row for each of the {len(model):,} words.")
     if model.W2 is not None and not model.run and model.W2.shape != model.vectors.shape:
         raise InputError("W2 must have the shape of W1, in a model that was not trained here.")
+    if model.W2 is not None and model.W2.shape[-1] != model.vectors.shape[1]:
+        raise InputError(
+            "W1 and W2 differ in dimension. Save Model(model.words, model.W1) instead."
+        )
     for name, matrix in (("W1", model.vectors), ("W2", model.W2)):
         if matrix is not None and not max(matrix.max(), -matrix.min()) <= np.finfo(np.float32).max:
             raise InputError(f"{name} holds NaN or infinity, so nothing was saved.")

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wordvec.errors import UsageError
-from wordvec.settings import Settings
+from wordvec.errors import UsageError, log
+from wordvec.settings import Settings, checked
 from wordvec.text.encode import DROP, END, Text, read_text
+from wordvec.text.ngrams import is_syllabic
 from wordvec.text.phrases import apply_phrases
-from wordvec.text.tokenizer import is_stop_word
+from wordvec.text.tokenizer import is_stop_word, refuse_unsegmented
 
 if TYPE_CHECKING:
     from wordvec.runs.model import Model
@@ -26,7 +27,10 @@ def tokenised(blocks: Iterable[str], model: "Model") -> Text:
     settings = (
         replace(run.settings, threads=None) if run else Settings(keep_case=model.has_capitals)
     )
+    settings = replace(settings, **checked({"tokenizer": model.tokenizer}))
     text = apply_phrases(read_text(blocks, settings), run.phrases if run else [])
+    if not "".join(text.words).isascii() and is_syllabic(model.words):
+        refuse_unsegmented(text.words, text.counts)
     stop = run.stop_words if run else ()
     numbers = [DROP if is_stop_word(word, stop) else i for i, word in enumerate(text.words)]
     return replace(text, tokens=text.renumber(np.array(numbers)))
@@ -58,6 +62,8 @@ class Averager:
         rows, spelled = model.find_all(words), model.spelled(words)
         known = np.flatnonzero(rows >= 0)
         unseen = [i for i, word in enumerate(words) if word in spelled]
+        if unseen:
+            log.info(f"The vectors of {len(unseen):,} unseen words come from their spelling.")
         self.columns = np.append(known, unseen).astype(int)
         self.weights = np.ones(len(self.columns), np.float32)
         if weighting == "sif":

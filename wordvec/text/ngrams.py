@@ -21,11 +21,14 @@ class Ngrams(NamedTuple):
     hashes: np.ndarray
 
 
+def is_syllabic(words: Sequence[str]) -> bool:
+    """Whether most of a vocabulary is Chinese, Japanese or Korean."""
+    return 2 * sum(SYLLABIC.search(word) is not None for word in words[:5000]) > len(words[:5000])
+
+
 def usual_lengths(words: Sequence[str]) -> tuple[int, int]:
     """The shortest and the longest n-gram that suit the script of a vocabulary."""
-    common = words[:5000]
-    syllabic = sum(SYLLABIC.search(word) is not None for word in common)
-    return (1, 4) if syllabic > len(common) / 2 else (3, 6)
+    return (1, 4) if is_syllabic(words) else (3, 6)
 
 
 @kernel
