@@ -78,7 +78,10 @@ def test_vectors_that_pandas_wrote(index, columns, form):
 
 @pytest.mark.parametrize("case", ["vectors-pandas.tsv", "vectors-r.csv"])
 def test_a_header_of_column_names_is_no_word(case):
-    assert word2vec.load_model(CASES / case).words == word2vec.load_model(VECTORS).words
+    text, separator = (CASES / case).read_text(), "," if "csv" in case else "\t"
+    empty_rows = text.replace("\n", f"\n  \n{separator * 3}\n")
+    for variant in (text, empty_rows, text.replace("\n", separator + "\n")):
+        assert word2vec.load_model(write(case, variant)).words == word2vec.load_model(VECTORS).words
 
 
 def test_gloves_header_may_leave_out_unk_and_nothing_else():

@@ -252,5 +252,8 @@ def test_later_steps_take_phrases_as_typed_and_find_them_in_new_text(cli):
         Path("outputs/phrases.tsv").read_text().splitlines()[1]
         == "new_york\tnew\tyork\t1\t200\t3.90"
     )
-    counts, words = word2vec.sentiment.word_counts(["new york", "new. york"], word2vec.load_model())
-    assert counts.toarray()[:, words.index("new_york")].tolist() == [1, 0]
+    assert word2vec.load_model().tokenize("new york, new. york") == ["new_york", "new", "york"]
+
+
+def test_a_terminals_colour_codes_are_markup():
+    assert documents_of(corpus_of(["\x1b[1;32mINFO\x1b[0m all well"])) == [["info", "all", "well"]]

@@ -18,6 +18,7 @@ from wordvec.settings import number
 from wordvec.threads import Team
 
 BLOCK = 2**21  # bytes read at a time
+BLANK = b" \t\r\n,;"  # all that an empty row of a table holds
 LONGEST_LINE = 2**22
 BEST_COMPRESSION = 1100  # deflate cannot beat 1032 to 1, and no real vectors come close
 DECIMAL = re.compile(rb"[-+]?(\d*\.\d+|\d+\.?(?=e)|nan|inf)(e[-+]?\d+)?", re.I)
@@ -97,7 +98,7 @@ class _Reader:
             self.first, self.start = 1 + len(header[0].splitlines()), self.start[header.end() :]
             self.count, self.dim = int(header[1]), int(header[2])
             self.binary = self.looks_binary()
-        rows = [self.spaced(line).split() for line in self.start.splitlines()[:50] if line.strip()]
+        rows = [*filter(None, (self.spaced(line).split() for line in self.start.splitlines()[:50]))]
         widths = [_numbers_after_word(row) for row in rows]
         usual = max(widths, key=widths.count, default=0)
         if not header:
@@ -125,15 +126,20 @@ class _Reader:
 
     def skip_column_names(self) -> str | None:
         """If this is a table, as pandas and R write one, return its separator."""
-        first, second, *_ = *self.start.lstrip(b"\r\n").splitlines(keepends=True)[:2], b"", b""
-        for separator in "\t,; ":
-            names, row = (_cells(line, separator) for line in (first, second))
-            if len(row) > 1 and _numbers_after_word(row) == len(row) - 1:
+        lines = self.start.splitlines(keepends=True)[:50]
+        filled = [i for i, line in enumerate(lines) if line.strip(BLANK)]
+        for separator in "\t,; " if len(filled) > 1 else "":
+            names, row = (_cells(lines[i], separator) for i in filled[:2])
+            if 2 * sum(map(_is_float, row[1:])) > len(row[1:]):
                 names = names[len(names) - len(row) + 1 :]  # R leaves the words' column unnamed
-                counted = [[b"%d" % (i + low) for i in range(len(names))] for low in (0, 1)]
-                numbered = names in counted and any(map(DECIMAL.fullmatch, row[1:]))
-                if len(names) == len(row) - 1 and (numbered or not any(map(_is_float, names))):
-                    self.first, self.start = 2, self.start.lstrip(b"\r\n")[len(first) :]
+                values = [float(name) for name in names if _is_float(name)]
+                numbered = values in ([*range(low, low + len(names))] for low in (0, 1))
+                numbered &= any(map(DECIMAL.fullmatch, row[1:])) and (
+                    separator != " " or b"." not in lines[filled[0]]
+                )
+                if len(names) == len(row) - 1 and (numbered or not values):
+                    self.first, skipped = filled[0] + 2, sum(map(len, lines[: filled[0] + 1]))
+                    self.start = self.start[skipped:]
                     return separator
                 return separator if separator in ",;" else None
         return None
@@ -201,7 +207,9 @@ class _Reader:
             yield [(number, rest)]
 
     def parse(self, rows: list[tuple[int, bytes]]) -> Part:
-        words, numbers, rows = [], [], [(n, self.spaced(line)) for n, line in rows]
+        words, numbers = [], []
+        if self.separator:
+            rows = [(n, self.spaced(line)) for n, line in rows if line.strip(BLANK)]
         for _, line in rows:
             word, _, rest = line.partition(b" ")
             words.append(word)
@@ -272,7 +280,7 @@ class _Reader:
 
 
 def _cells(line: bytes, separator: str) -> list[bytes]:
-    line = line.rstrip(b"\r\n")
+    line = line.rstrip(b"\r\n" + separator.encode())
     if b'"' not in line:
         cells = line.split(separator.encode())
     else:  # Latin-1 hands any bytes on as they are

@@ -32,7 +32,11 @@ _NAME = r" {1,9}[\w:-]{1,40}"
 _FLAG = r" (?i:alt|async|checked|controls|defer|disabled|hidden|required|selected)"
 _INSIDE = rf"/?(?i:{ELEMENTS})(?:{_NAME} ?= ?{_VALUE}|{_FLAG}){{0,12}} {{0,9}}/?"
 _UNSEEN = r"!--[^<\n\x01]{0,4000}?--|(?i:(script|style)[^<>\n\x01]{0,400}>[^<\n\x01]{0,20000}</\1)"
-TAGS = (re.compile(f"<(?:{_UNSEEN}|{_INSIDE})>"), re.compile(f"&lt;{_INSIDE}(?:&gt;|>)"))
+TAGS = {  # by the character that starts them. The last is a terminal's colour code.
+    "<": re.compile(f"<(?:{_UNSEEN}|{_INSIDE})>"),
+    "&": re.compile(f"&lt;{_INSIDE}(?:&gt;|>)"),
+    "\x1b": re.compile(r"\x1b\[[\d;]{0,30}m"),
+}
 ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u2060\ufeff"))  # soft hyphen, word joiner, BOM
 PLAIN = INVISIBLE | {ord("’"): "'", ord("ʼ"): "'"} | dict.fromkeys([*range(32), 127, 0x200B], " ")
@@ -42,7 +46,7 @@ CLITICS = ("s", "t", "d", "m", "ll", "re", "ve")
 
 
 def without_tags(text: str) -> str:
-    for tag, start in zip(TAGS, "<&", strict=True):
+    for start, tag in TAGS.items():
         if start in text:
             text = tag.sub(f" {TAG_MARK} ", text)
     return text
