@@ -83,7 +83,7 @@ def run(args: argparse.Namespace, work: Path) -> None:
     }
     timings, rows = defaultdict(list), dict[str, list[Any]]()
     # Ours go before and after the peers, and the first turn may have to compile.
-    for name in [*programs, *list(programs)[:2]]:
+    for name in [*list(programs)[: 2 if args.no_peers else None], *list(programs)[:2]]:
         timing, vectors = programs[name]()
         timings[name].append(timing)
         if name not in rows:
@@ -109,6 +109,7 @@ def main() -> None:
     parser.add_argument("--corpus", default="sample")
     parser.add_argument("--words", type=int, help="use only so many, from the start")
     parser.add_argument("--sets", nargs="+", default=[], help="in place of the built-in ones")
+    parser.add_argument("--no-peers", action="store_true")
     with tempfile.TemporaryDirectory() as work:
         run(parser.parse_args(), Path(work))
 

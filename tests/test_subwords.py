@@ -231,3 +231,11 @@ def test_unseen_words_follow_a_change_to_the_vectors(saved):
 def test_spelling_gives_no_score_on_an_english_set_that_the_vocabulary_lacks(cli, saved):
     out = cli("--intrinsic --evaluate").out
     assert out.count("English") == 4 and "ρ: " not in out
+
+
+def test_a_slip_finds_the_common_word_and_not_those_that_end_as_it_does():
+    rng = np.random.default_rng(0)
+    words = ["government", "interment", "preferment", "deferment", "averment", "governs", *STEMS]
+    model = word2vec.add_subwords(word2vec.Model(words, rng.standard_normal((126, 50), np.float32)))
+    for slip in ("goverment", "govrenment"):
+        assert word2vec.getneighbors(slip, 1, model=model)[0][0] == "government"

@@ -75,7 +75,7 @@ def corpus_files(paths: Iterable[AnyPath] | None) -> list[Path]:
     if paths is None:
         cure = "Name the one to use with --corpus PATH, or ask for --corpus sample."
         return [in_data("unlabeled-text", [], cure) or sample_corpus()]
-    files = []
+    files, paths = [], list(paths)
     for path in paths:
         if path == "sample":
             files.append(sample_corpus())
@@ -85,4 +85,5 @@ def corpus_files(paths: Iterable[AnyPath] | None) -> list[Path]:
             files += inside
         else:
             raise InputError(f"The folder {path} holds no files. Give --corpus some text.")
-    return list({os.path.realpath(path): path for path in files}.values())
+    # A file that is named twice counts once.
+    return list({path.resolve(): path for path in files}.values()) if len(paths) > 1 else files

@@ -1,6 +1,7 @@
 """The formats that we do not read, each with its signature and its cure."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from wordvec.errors import InputError
@@ -86,8 +87,16 @@ NOT_PROSE = (
 )
 
 
+@cache
+def _any_of(formats: tuple[Format, ...]) -> tuple[re.Pattern[bytes], set[str]]:
+    """One quick test for all, as a corpus may have very many files."""
+    pattern = re.compile(b"|".join(b"(?:%b)" % kind.start for kind in formats), re.S)
+    return pattern, {suffix for kind in formats for suffix in kind.suffixes.split()}
+
+
 def refuse(formats: tuple[Format, ...], name: object, suffix: str, start: bytes) -> None:
     """Raise if a file with this suffix and these first bytes has one of the formats."""
-    for kind in formats:
+    pattern, suffixes = _any_of(formats)
+    for kind in formats if suffix in suffixes or pattern.match(start) else ():
         if suffix in kind.suffixes.split() or re.match(kind.start, start, re.S):
             raise InputError(f"{name} is {kind.name}. {kind.cure}.")

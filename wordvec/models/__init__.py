@@ -73,8 +73,8 @@ def finish(model: Model, corpus: Corpus, trainer: Callable[..., Model]) -> None:
         subwords = Subwords.blank(model.real_words, settings)
         if not model.run.init_from:  # whose old words are to stay as they were
             import_module("wordvec.models.spelling").mix_in(model, subwords)
-        subwords.fit(model.vectors[model.find_all(subwords.words)], settings.threads)
-        model.subwords = subwords
+        vectors = model.vectors[model.find_all(subwords.words)]
+        model.subwords = subwords.fitted_to(vectors, settings.threads)
     if settings.repeats:
         repeats = import_module("wordvec.models.repeats")
         model.run.parameters["repeats"] = repeats.train(corpus, settings, trainer)

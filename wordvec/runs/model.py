@@ -329,6 +329,8 @@ def add_subwords(
     settings = resolve({"subwords": True, "min_ngram": min_ngram, "max_ngram": max_ngram})
     subwords = Subwords.blank(model.real_words, settings)
     vectors = np.delete(model.vectors, model.unknown, axis=0) if model.unknown else model.vectors
-    subwords.fit_or_recall(vectors, None, None if cache is None else Path(cache))
-    model.subwords = subwords
+    if cache is None:
+        model.subwords = subwords.fitted_to(vectors, None)
+    else:
+        model.subwords = subwords.fitted_or_recalled(vectors, None, Path(cache))
     return model

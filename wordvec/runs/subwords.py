@@ -6,7 +6,7 @@ SciPy is imported only once an unseen word is asked for.
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from wordvec.text.ngrams import Ngrams, ngrams_of, usual_lengths
 
 MOST_BUCKETS, BUCKETS_PER_WORD = 2_000_000, 64
 RIDGE, STEPS = 0.5, 12
+MISTYPED = 3000  # the most frequent words, whose likely slips are fitted to their vectors too
 AT_A_TIME = 2**15  # words or buckets
 
 
@@ -30,6 +31,20 @@ def unit(X: np.ndarray) -> np.ndarray:
 def centred(X: np.ndarray) -> np.ndarray:
     """Of length 1, around a mean of about 0."""
     return unit((X := unit(X)) - X.mean(axis=0, dtype=np.float64).astype(np.float32))
+
+
+def slips(words: list[str]) -> dict[str, int]:
+    """Common words with a letter left out or two swapped, each with the place of the right one."""
+    found, known = dict[str, int](), set(words)
+    for place, word in enumerate(words[: min(MISTYPED, len(words) // 10)]):
+        for i in range(1, len(word) - 1) if len(word) > 5 and word.isalpha() else ():
+            for slip in (
+                word[:i] + word[i + 1 :],
+                word[:i] + word[i + 1] + word[i] + word[i + 2 :],
+            ):
+                if slip not in known:
+                    found.setdefault(slip, place)
+    return found
 
 
 @dataclass
@@ -106,37 +121,41 @@ class Subwords:
         found = np.searchsorted(known, hashes, "right") > np.searchsorted(known, hashes)
         return np.diff(np.append(0, found.cumsum())[edges]) > 0
 
-    def fit(self, vectors: np.ndarray, threads: int | None) -> None:
-        """Fit the directions of these vectors, and scale to their usual length."""
+    def fitted_to(self, vectors: np.ndarray, threads: int | None) -> "Subwords":
+        """With the directions of these words' vectors, and scaled to their usual length."""
         from wordvec.runs import ridge
 
-        self.matrix = ridge.solve(self.design()[0], unit(vectors), RIDGE, STEPS, threads)
+        mistyped = slips(self.words)
+        own = replace(self, words=self.words + list(mistyped))
+        targets = unit(vectors[[*range(len(vectors)), *mistyped.values()]])
+        own.matrix = ridge.solve(own.design()[0], targets, RIDGE, STEPS, threads)
         step = len(self.words) // 500 + 1
-        samples = vectors[::step], self.vectors(self.words[::step])
+        samples = vectors[::step], own.vectors(self.words[::step])
         wanted, got = (np.linalg.norm(sample, axis=1).mean() for sample in samples)
-        self.matrix *= wanted / (got or 1)
+        own.matrix *= wanted / (got or 1)
+        return own
 
-    def fit_or_recall(self, vectors: np.ndarray, threads: int | None, cache: Path | None) -> None:
-        """Like `fit`, but the result is kept in a file, if that can be written."""
-        if cache is None:
-            return self.fit(vectors, threads)
+    def fitted_or_recalled(
+        self, vectors: np.ndarray, threads: int | None, cache: Path
+    ) -> "Subwords":
+        """Like `fitted_to`, but the result is kept in a file, if that can be written."""
         digest = hashlib.sha256(repr([self.words, self.shortest, self.longest, RIDGE]).encode())
         digest.update(np.ascontiguousarray(vectors).data)
         with suppress(OSError, ValueError):
             if read_arrays(cache, "key")["key"] == digest.hexdigest():
-                self.matrix = read_arrays(cache, "matrix")["matrix"]
-                return None
+                return self.load(cache, vectors.shape[1])
         log.info(f"Fitting subwords to {len(self.words):,} words. They are kept in %s.", cache)
-        self.fit(vectors, threads)
+        own = self.fitted_to(vectors, threads)
         with suppress(OSError), replacing(cache) as partial:
-            np.savez(partial, key=digest.hexdigest(), matrix=self.matrix, allow_pickle=False)
-        return None
+            own.save(partial, key=digest.hexdigest())
+        return own
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, **more: Any) -> None:
         """With its own copy of the words, so that it serves a run that is loaded with a limit."""
         words = np.frombuffer("\0".join(self.words).encode(errors="replace"), np.uint8)
         sizes = [self.shortest, self.longest, self.buckets, self.fitted]
-        np.savez(path, words=words, sizes=sizes, matrix=self.matrix, allow_pickle=False)
+        with open(path, "wb") as file:  # given a name, NumPy would add .npz to it
+            np.savez(file, words=words, sizes=sizes, matrix=self.matrix, allow_pickle=False, **more)
 
     @classmethod
     def load(cls, path: Path, dim: int) -> "Subwords":
