@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 FEWEST_WORDS, MOST_WORDS = 20, 30_000
 FEWEST_USES = 20  # on each side, unless that leaves under a few hundred words
 GROUP = 200  # words that are about as unsure as each other
-LEAST_SPREAD, LEAST_SHARE = 0.03, 0.2  # the latter of the usual distance
+LEAST_SPREAD = 0.03
 STANDS_OUT = 6  # spreads above the usual distance
 
 
@@ -115,7 +115,7 @@ def _usual(apart: np.ndarray, unsure: np.ndarray) -> tuple[np.ndarray, np.ndarra
     groups = np.array_split(np.argsort(unsure, kind="stable"), max(1, len(apart) // GROUP))
     centres = [np.median(unsure[group]) for group in groups]
     median, high = np.array([np.quantile(apart[group], [0.5, 0.84]) for group in groups]).T
-    spread = np.maximum(high - median, np.maximum(LEAST_SPREAD, LEAST_SHARE * median))
+    spread = np.maximum(high - median, LEAST_SPREAD)
     return np.interp(unsure, centres, median), np.interp(unsure, centres, spread)
 
 
