@@ -212,6 +212,7 @@ def test_small_steps_print_their_results(cli, trained):
         "--analogy red blue cat"
     ).out.splitlines()
     np.testing.assert_array_equal(np.array(out[0].split()[1:], np.float32), trained["cat"])
+    pytest.importorskip("gensim")
     assert (
         f"Cosine of cat and dog: {trained.to_gensim().similarity('cat', 'dog'):.4f}"[:-1] in out[4]
     )
